@@ -1,8 +1,8 @@
-#include "cli/data.h"
-
 #include <fmt/format.h>
 
 #include "base/spelling.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
 #include "model/catalogue.h"
 #include "model/gpu_file.h"
 #include "model/load.h"
@@ -108,8 +108,6 @@ bool names_gpu(std::string_view name) {
   return !model::find_model(name) && !nearest_names(name, model::gpu_names(), 1).empty();
 }
 
-}  // namespace
-
 std::string data_list() {
   model::Remarks remarks;
   constexpr std::string_view kGpuRow = "{:<22}{:>7}{:>8}{:>14}{:>7}{:>7}{:>11}\n";
@@ -140,6 +138,20 @@ std::string data_show(std::string_view name) {
   for (const std::string& warning : remarks.warnings)
     text += fmt::format("{}warning: {}\n", is_gpu ? "# " : "", warning);
   return text;
+}
+
+}  // namespace
+
+void define_data(Command& command) {
+  command.subcommand("list", "List the models and GPUs that are built in").on_run([] {
+    print_answer(data_list());
+  });
+  Command show =
+      command.subcommand("show", "Print a model's shape, or a GPU as YAML to copy and edit");
+  const auto name = std::make_shared<std::string>();
+  show.arguments("NAME", "Anything that --model or --hardware takes", 1, 1,
+                 [name](const std::string& text) { *name = text; });
+  show.on_run([name] { print_answer(data_show(*name)); });
 }
 
 }  // namespace servecast::cli

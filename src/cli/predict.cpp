@@ -1,18 +1,16 @@
-#include "cli/predict.h"
-
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdlib>
+#include <array>
 #include <filesystem>
+#include <memory>
 #include <string_view>
 
 #include "base/error.h"
 #include "base/spelling.h"
+#include "cli/commands.h"
+#include "cli/options.h"
 #include "cli/progress_bar.h"
 #include "cli/terminal.h"
 #include "io/output_folder.h"
-#include "io/text_file.h"
 #include "report/answer.h"
 #include "report/findings.h"
 #include "report/json_report.h"
@@ -21,6 +19,23 @@
 
 namespace servecast::cli {
 namespace {
+
+constexpr const char* kExamples = R"(Examples:
+  servecast predict --model Qwen/Qwen3-32B --hardware h200 --isl 2000 --osl 300 --rate 4
+  servecast predict --model Qwen/Qwen3-32B --hardware h200 --tp 2 --replicas 8 --trace chat.jsonl
+  servecast predict -c deployment.yaml --set traffic.load.concurrency=64 --output-dir run)";
+
+/// AISimulate's flags for what servecast does not do.
+constexpr std::array kUnsupportedFlags = {"--online", "--capture-telemetry",
+                                          "--telemetry-sample-interval-ms", "--export-html"};
+
+struct PredictArguments {
+  config::Inputs inputs;
+  Outputs outputs;
+  bool capture_per_request = false;
+  std::vector<std::string> details;  // names of sections, or `all`
+  bool power_diagnostics = false;
+};
 
 report::JsonOptions json_options(const PredictArguments& arguments) {
   const auto wanted = [&](std::string_view section) {
@@ -35,21 +50,6 @@ report::JsonOptions json_options(const PredictArguments& arguments) {
                       .energy = wanted("energy"),
                       .source = wanted("source")},
           .power_diagnostics = arguments.power_diagnostics};
-}
-
-/// With a file the command stands in for AISimulate, which always writes one.
-std::optional<io::OutputFolder> open_folder(const PredictArguments& arguments) {
-  if (arguments.output_dir)
-    return io::OutputFolder(io::expand_home(*arguments.output_dir), arguments.overwrite);
-  if (arguments.inputs.file) return io::OutputFolder("aisimulate-output", arguments.overwrite);
-  if (arguments.capture_per_request && !arguments.json)
-    fail_usage("--capture-per-request has nowhere to write; add --output-dir or --format json");
-  return std::nullopt;
-}
-
-bool wants_color() {
-  const char* no_color = std::getenv("NO_COLOR");
-  return isatty(STDOUT_FILENO) != 0 && (no_color == nullptr || *no_color == '\0');
 }
 
 void print_json(const report::Prediction& prediction, const report::JsonOptions& options) {
@@ -70,11 +70,13 @@ void print_saved(const io::OutputFolder& folder) {
   print_answer("\nSaved full report to: " + printable(report) + "\n");
 }
 
-}  // namespace
-
+/// If no request completes it writes and prints its results, then throws.
 void predict(const PredictArguments& arguments) {
   config::Scenario scenario = config::load_scenario(arguments.inputs);
-  std::optional<io::OutputFolder> folder = open_folder(arguments);
+  std::optional<io::OutputFolder> folder =
+      arguments.outputs.open_folder(arguments.inputs.file.has_value());
+  if (arguments.capture_per_request && !folder && !arguments.outputs.json)
+    fail_usage("--capture-per-request has nowhere to write; add --output-dir or --format json");
   const report::JsonOptions options = json_options(arguments);
 
   const report::Prediction prediction = [&] {
@@ -83,13 +85,49 @@ void predict(const PredictArguments& arguments) {
   }();
 
   if (folder) study::save(scenario, prediction, options, *folder);
-  if (arguments.json) {
+  if (arguments.outputs.json) {
     print_json(prediction, options);
   } else {
     print_table(prediction, options);
     if (folder) print_saved(*folder);
   }
   if (!prediction.valid()) fail_run("{}", report::why_invalid(prediction));
+}
+
+void add_results(Command& command, PredictArguments& arguments) {
+  command.group("Results");
+  add_folder(command, arguments.outputs);
+  add_format(command, arguments.outputs.json);
+  command.flag("--capture-per-request", "Also write requests.jsonl, a row for each request",
+               [&] { arguments.capture_per_request = true; });
+  command.choice(
+      "--detail", "SECTIONS", "More sections: summary,memory,time,energy,source or all",
+      {"summary", "memory", "time", "energy", "source", "all"},
+      [&](const std::string& name) { arguments.details.push_back(name); }, /*list=*/true);
+}
+
+void add_aisimulate_options(Command& command, PredictArguments& arguments) {
+  command.group("For scripts written for AISimulate");
+  command.choice("--stack", "NAME", "Only engine", {"engine"}, [](const std::string&) {});
+  command.choice("--diagnostics", "KIND", "power: the older form of --detail energy", {"power"},
+                 [&](const std::string&) { arguments.power_diagnostics = true; });
+  command.option("--detail-top-n,--diagnostics-top-n", "N",
+                 "Limits tables of operators, which no timing here produces",
+                 [](const std::string& text) { integer_of("--detail-top-n", text, 1, INT32_MAX); });
+  command.group("");
+  for (const char* name : kUnsupportedFlags)
+    command.flag(name, "", [name] { fail_usage("{} is not supported", name); });
+}
+
+}  // namespace
+
+void define_predict(Command& command) {
+  const auto arguments = std::make_shared<PredictArguments>();
+  command.examples(kExamples);
+  add_inputs(command, arguments->inputs);
+  add_results(command, *arguments);
+  add_aisimulate_options(command, *arguments);
+  command.on_run([arguments] { predict(*arguments); });
 }
 
 }  // namespace servecast::cli

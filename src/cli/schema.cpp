@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/commands.h"
+#include "cli/terminal.h"
 #include "config/field.h"
 
 namespace servecast::cli {
@@ -111,6 +113,14 @@ std::string schema_json() {
     property(root, fmt::format("engine.workers.{}", name_of(role))) = {{"$ref", "#/$defs/worker"}};
   root["$defs"]["worker"] = worker;
   return root.dump(2) + '\n';
+}
+
+void define_schema(Command& command) {
+  const auto as_json = std::make_shared<bool>(true);
+  command.choice("--format", "FORMAT", "json (JSON Schema, the default) or markdown",
+                 {"json", "markdown"},
+                 [as_json](const std::string& format) { *as_json = format == "json"; });
+  command.on_run([as_json] { print_answer(*as_json ? schema_json() : schema_markdown()); });
 }
 
 }  // namespace servecast::cli

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 
 #include "base/error.h"
@@ -28,5 +29,10 @@ void print_answer(std::string_view text) {
 }
 
 void print_message(std::string_view text) { write_all(STDERR_FILENO, text); }
+
+bool wants_color() {
+  const char* no_color = std::getenv("NO_COLOR");
+  return isatty(STDOUT_FILENO) != 0 && (no_color == nullptr || *no_color == '\0');
+}
 
 }  // namespace servecast::cli

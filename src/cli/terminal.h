@@ -13,4 +13,7 @@ void print_answer(std::string_view text);
 /// Writes to standard error as far as it can. Safe in a signal handler.
 void print_message(std::string_view text);
 
+/// Standard output is a terminal, and `NO_COLOR` is not set.
+bool wants_color();
+
 }  // namespace servecast::cli

@@ -11,19 +11,20 @@ using workload::Reason;
 
 Cluster::Cluster(const Deployment& deployment, workload::PrefixTree& tree, Observer& observer)
     : observer_(observer),
+      ledger_(tree, observer),
       serving_(deployment.serving, tree, deployment.machinery, instant_, observer),
       has_stages_(deployment.has_stages()) {
   if (deployment.encoders) encoders_ = std::make_unique<Encoders>(*deployment.encoders);
   if (!deployment.prefill) return;
   prefill_ =
       std::make_unique<Pool>(*deployment.prefill, tree, deployment.machinery, instant_, observer);
-  handoffs_ = std::make_unique<Handoffs>(*prefill_, serving_, deployment.transfer, instant_,
-                                         observer, [this](const Outcome& ended) { end(ended); });
+  handoffs_ =
+      std::make_unique<Handoffs>(*prefill_, serving_, deployment.transfer, instant_, ledger_,
+                                 observer, [this](const Outcome& ended) { end(ended); });
 }
 
 void Cluster::submit(const workload::Request& request) {
-  ensure(request.id == is_live_.size(), "requests are numbered in order of arrival");
-  is_live_.push_back(true);
+  ledger_.open(request);
   observer_.on_arrival(request);
   if (encoders_) {
     encoders_->submit(request, instant_.now);
@@ -32,7 +33,22 @@ void Cluster::submit(const workload::Request& request) {
   }
 }
 
+void Cluster::cancel(workload::RequestId id) {
+  if (!ledger_.awaits_answer(id)) return;
+  // The worker comes first, so that observers know of every token made until now.
+  if (const std::optional<routing::Target> rank = ledger_[id].serving) {
+    serving_.cancel(*rank, id);
+  } else if (handoffs_) {
+    handoffs_->cancel(id);
+  }
+  ledger_.cancel(id, instant_.now);
+}
+
 void Cluster::route(const workload::Request& request) {
+  if (encoders_ && ledger_[request.id].canceled) {
+    ledger_.let_go(request.id);
+    return;
+  }
   if (handoffs_) {
     handoffs_->submit(request);
     return;
@@ -45,6 +61,7 @@ void Cluster::route(const workload::Request& request) {
     end({request.id, request.session, instant_.now, workload::Status::kRejected, reason});
     return;
   }
+  ledger_[request.id].serving = target;
   serving_.submit(target, request);
 }
 
@@ -66,12 +83,11 @@ void Cluster::advance_to(Time time) {
 }
 
 void Cluster::check_drained() {
-  const auto stuck = std::ranges::find(is_live_, true);
-  if (stuck != is_live_.end())
+  if (const std::optional<workload::RequestId> stuck = ledger_.oldest())
     fail_run(
         "the run stalled at {} ms: request {} (counting arrivals from 0) waits for KV that nothing "
         "will free; give the workers more KV cache",
-        to_ms(instant_.now), stuck - is_live_.begin());
+        to_ms(instant_.now), *stuck);
   ensure(serving_.drained() && (!prefill_ || prefill_->drained()), "ended requests hold nothing");
 }
 
@@ -125,12 +141,9 @@ void Cluster::end_stages() {
 void Cluster::end(const Outcome& outcome) {
   if (outcome.at > instant_.now) {
     unsent_.push(outcome);
-    return;
+  } else {
+    ledger_.end(outcome);
   }
-  ensure(is_live_[outcome.id], "a request ends once");
-  is_live_[outcome.id] = false;
-  outcomes_.push_back(outcome);
-  observer_.on_outcome(outcome);
 }
 
 }  // namespace servecast::cluster

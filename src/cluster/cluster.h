@@ -6,6 +6,7 @@
 
 #include "cluster/deployment.h"
 #include "cluster/handoffs.h"
+#include "cluster/ledger.h"
 #include "cluster/observer.h"
 #include "cluster/pool.h"
 
@@ -25,12 +26,17 @@ class Cluster {
 
   /// `request` arrives at the time last advanced to.
   void submit(const workload::Request& request);
+  /// Ends a request at once, if it has not ended; the engines free it when they next plan. Its
+  /// outcome does not count its tokens.
+  void cancel(workload::RequestId id);
   /// `kNever` if only a new request could make anything happen.
   Time next_event_time() const;
   void advance_to(Time time);
 
   /// The requests that have ended; the driver clears it.
-  std::vector<workload::Outcome>& outcomes() { return outcomes_; }
+  std::vector<workload::Outcome>& outcomes() { return ledger_.outcomes(); }
+  /// The requests that have ended and no longer hold anything on any worker; likewise.
+  std::vector<workload::RequestId>& quiescent() { return ledger_.quiescent(); }
   /// For when no event is left: throws if a request is stuck.
   void check_drained();
 
@@ -52,6 +58,7 @@ class Cluster {
 
   Observer& observer_;
   Instant instant_;
+  Ledger ledger_;
   Pool serving_;
   std::unique_ptr<Pool> prefill_;
   std::unique_ptr<Handoffs> handoffs_;
@@ -59,8 +66,6 @@ class Cluster {
   bool has_stages_;
   /// Of requests whose last tokens are still being detokenized.
   std::priority_queue<workload::Outcome, std::vector<workload::Outcome>, EndsLater> unsent_;
-  std::vector<workload::Outcome> outcomes_;
-  std::vector<bool> is_live_;  // by request
 };
 
 }  // namespace servecast::cluster

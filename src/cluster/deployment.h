@@ -31,6 +31,9 @@ struct PoolSettings {
   HostSettings host{};
   /// If its ranks encode the images of their prompts.
   std::optional<ImageSettings> images{};
+  /// To the user, this many workers in a row are the ranks of one, which do not wait for each
+  /// other.
+  int independent_ranks = 1;
 };
 
 /// How KV moves from a prefill rank to a decode rank.

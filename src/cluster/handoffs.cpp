@@ -1,6 +1,7 @@
 #include "cluster/handoffs.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace servecast::cluster {
 
@@ -9,11 +10,12 @@ using workload::Reason;
 using workload::Status;
 
 Handoffs::Handoffs(Pool& prefill, Pool& decode, const TransferSettings& transfer,
-                   const Instant& instant, Observer& observer, End end)
+                   const Instant& instant, Ledger& ledger, Observer& observer, End end)
     : prefill_(prefill),
       decode_(decode),
       transfer_(transfer),
       instant_(instant),
+      ledger_(ledger),
       observer_(observer),
       end_(std::move(end)),
       plain_(decode.engine().rules.plain_handoff),
@@ -25,7 +27,17 @@ Handoffs::Handoffs(Pool& prefill, Pool& decode, const TransferSettings& transfer
 
 void Handoffs::submit(const workload::Request& request) {
   handoffs_.emplace(request.id, Handoff{request});
+  ledger_.hold(request.id);
   steps_.push_back({reserves_first_ ? Action::kReserve : Action::kPrefill, request.id});
+}
+
+// At any other point, its next step finds that it was canceled.
+void Handoffs::cancel(workload::RequestId id) {
+  const auto entry = handoffs_.find(id);
+  if (entry == handoffs_.end()) return;
+  const Handoff& handoff = entry->second;
+  if (handoff.is_prefilling) prefill_.cancel(handoff.source, id);
+  if (handoff.is_expected) steps_.push_back({Action::kForget, id});
 }
 
 void Handoffs::on_prefill_pass(std::uint32_t worker, std::span<const Pass> passes) {
@@ -39,6 +51,7 @@ void Handoffs::on_prefill_pass(std::uint32_t worker, std::span<const Pass> passe
     }
     for (const auto& [sequence, outcome] : pass.ended) {
       Handoff& handoff = handoffs_.at(outcome.id);
+      handoff.is_prefilling = false;
       if (outcome.status == Status::kCompleted) {
         on_held(handoff, *sequence);
       } else {
@@ -61,8 +74,17 @@ void Handoffs::advance() {
 }
 
 void Handoffs::take(Step step) {
+  if (step.action == Action::kForget && !handoffs_.contains(step.id)) return;
   Handoff& handoff = handoffs_.at(step.id);
+  const bool goes_on = step.action <= Action::kActivate;
+  if (goes_on && ledger_[step.id].canceled) {
+    give_up(handoff, Status::kCanceled, Reason::kNone);
+    return;
+  }
   switch (step.action) {
+    case Action::kForget:
+      stop_expecting(handoff);
+      break;
     case Action::kPrefill:
       place_on_prefill(handoff);
       break;
@@ -74,9 +96,9 @@ void Handoffs::take(Step step) {
         prefill_postponed_[handoff.source.worker].push_back(step);
         break;
       }
-      prefill_.scheduler(handoff.source).release(*handoff.held);
+      prefill_.scheduler(handoff.source).release(*std::exchange(handoff.held, nullptr));
       observer_.on_handoff(step.id, Milestone::kReleased, instant_.now);
-      handoffs_.erase(step.id);
+      close(handoff);
       break;
     case Action::kActivate:
     case Action::kAbandon:
@@ -88,8 +110,8 @@ void Handoffs::take(Step step) {
       if (step.action == Action::kActivate) {
         activate(handoff);
       } else {
-        decode_.scheduler(rank).abandon(*handoff.reservation.sequence);
-        handoffs_.erase(step.id);
+        decode_.scheduler(rank).abandon(*std::exchange(handoff.reservation.sequence, nullptr));
+        close(handoff);
       }
       reserve(rank);
   }
@@ -104,6 +126,7 @@ void Handoffs::place_on_prefill(Handoff& handoff) {
     give_up(handoff, Status::kRejected, reason);
     return;
   }
+  handoff.is_prefilling = true;
   prefill_.submit(handoff.source, handoff.request);
 }
 
@@ -120,7 +143,17 @@ void Handoffs::place_on_decode(Handoff& handoff) {
   }
   const bool between_passes = decode_.wake(handoff.destination.worker);
   scheduler.expect(handoff.request);
+  handoff.is_expected = true;
   if (between_passes) reserve(handoff.destination);
+}
+
+void Handoffs::stop_expecting(Handoff& handoff) {
+  if (!std::exchange(handoff.is_expected, false)) return;
+  const routing::Target rank = handoff.destination;
+  const bool between_passes = decode_.wake(rank.worker);
+  decode_.scheduler(rank).forget(handoff.request.id);
+  give_up(handoff, Status::kCanceled, Reason::kNone);
+  if (between_passes) reserve(rank);
 }
 
 void Handoffs::on_held(Handoff& handoff, engine::Sequence& sequence) {
@@ -138,6 +171,7 @@ void Handoffs::reserve(routing::Target rank) {
     const workload::RequestId id = reservation->sequence->id;
     Handoff& handoff = handoffs_.at(id);
     handoff.reservation = *reservation;
+    handoff.is_expected = false;
     observer_.on_handoff(id, Milestone::kReserved, instant_.now);
     if (reserves_first_) {
       steps_.push_back({Action::kPrefill, id});
@@ -182,7 +216,7 @@ void Handoffs::on_transferred(workload::RequestId id) {
 void Handoffs::activate(Handoff& handoff) {
   const workload::Request& request = handoff.request;
   engine::Scheduler& scheduler = decode_.scheduler(handoff.destination);
-  engine::Sequence& sequence = *handoff.reservation.sequence;
+  engine::Sequence& sequence = *std::exchange(handoff.reservation.sequence, nullptr);
   observer_.on_handoff(request.id, Milestone::kActivated, instant_.now);
   steps_.push_back({Action::kRelease, request.id});
   // vLLM drops the prefill rank's token and makes it again; the others pass it on.
@@ -195,6 +229,7 @@ void Handoffs::activate(Handoff& handoff) {
     const Time received = worker.received_at(handoff.destination.dp_rank, instant_.now);
     end_({request.id, request.session, received, Status::kCompleted, Reason::kNone, generated});
   } else {
+    ledger_[request.id].serving = handoff.destination;
     scheduler.activate(sequence, generated);
   }
 }
@@ -202,13 +237,16 @@ void Handoffs::activate(Handoff& handoff) {
 void Handoffs::give_up(Handoff& handoff, Status status, Reason reason) {
   const workload::RequestId id = handoff.request.id;
   end_({id, handoff.request.session, instant_.now, status, reason});
-  if (handoff.held) {
-    steps_.push_back({Action::kRelease, id});
-  } else if (handoff.reservation.sequence) {
-    steps_.push_back({Action::kAbandon, id});
-  } else {
-    handoffs_.erase(id);
-  }
+  if (handoff.held) steps_.push_back({Action::kRelease, id});
+  if (handoff.reservation.sequence) steps_.push_back({Action::kAbandon, id});
+  close(handoff);
+}
+
+void Handoffs::close(Handoff& handoff) {
+  if (handoff.held || handoff.reservation.sequence) return;
+  const workload::RequestId id = handoff.request.id;
+  handoffs_.erase(id);
+  ledger_.let_go(id);
 }
 
 void Handoffs::resume(std::vector<Step>& postponed) {

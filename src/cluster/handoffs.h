@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "cluster/ledger.h"
 #include "cluster/links.h"
 #include "cluster/pool.h"
 
@@ -21,9 +22,11 @@ class Handoffs {
   using End = std::function<void(const workload::Outcome&)>;
 
   Handoffs(Pool& prefill, Pool& decode, const TransferSettings& transfer, const Instant& instant,
-           Observer& observer, End end);
+           Ledger& ledger, Observer& observer, End end);
 
   void submit(const workload::Request& request);
+  /// For a request that has not reached its decode rank. KV that is moving arrives first.
+  void cancel(workload::RequestId id);
   void on_prefill_pass(std::uint32_t worker, std::span<const engine::Pass> passes);
   void on_decode_pass(std::uint32_t worker);
 
@@ -40,8 +43,10 @@ class Handoffs {
     engine::Reservation reservation;
     Tokens sent = 0;
     std::int32_t transfers = 0;  // under way
+    bool is_prefilling = false;
+    bool is_expected = false;  // by its decode rank, which has no room for it yet
   };
-  enum class Action : std::uint8_t { kPrefill, kReserve, kActivate, kRelease, kAbandon };
+  enum class Action : std::uint8_t { kPrefill, kReserve, kActivate, kRelease, kAbandon, kForget };
   struct Step {
     Action action;
     workload::RequestId id;
@@ -50,6 +55,7 @@ class Handoffs {
   void take(Step step);
   void place_on_prefill(Handoff& handoff);
   void place_on_decode(Handoff& handoff);
+  void stop_expecting(Handoff& handoff);
   void on_held(Handoff& handoff, engine::Sequence& sequence);
   void reserve(routing::Target rank);
   /// Sends what the destination lacks of the prompt's first `computed` tokens.
@@ -58,12 +64,15 @@ class Handoffs {
   void activate(Handoff& handoff);
   /// Ends the request and frees whatever it holds on either side.
   void give_up(Handoff& handoff, workload::Status status, workload::Reason reason);
+  /// Forgets it, if it holds nothing on either side.
+  void close(Handoff& handoff);
   void resume(std::vector<Step>& postponed);
 
   Pool& prefill_;
   Pool& decode_;
   TransferSettings transfer_;
   const Instant& instant_;
+  Ledger& ledger_;
   Observer& observer_;
   End end_;
   bool plain_;

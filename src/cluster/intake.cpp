@@ -21,6 +21,13 @@ void Intake::submit(const Placed& placed, Time now) {
   lanes_.enter(placed.target.worker, 0, {placed.request.id, placed.request.prompt_tokens}, now);
 }
 
+bool Intake::cancel(workload::RequestId id) {
+  const auto placed = inside_.find(id);
+  if (placed == inside_.end()) return false;
+  placed->second.canceled = true;
+  return true;
+}
+
 std::optional<Intake::Placed> Intake::advance(Time now) {
   while (const std::optional<Lanes::Passage> passage = lanes_.advance(now)) {
     const workload::RequestId id = passage->job.id;

@@ -15,11 +15,14 @@ class Intake {
   struct Placed {
     routing::Target target;
     workload::Request request;
+    bool canceled = false;
   };
 
   Intake(const PoolSettings& settings, Observer& observer);
 
   void submit(const Placed& placed, Time now);
+  /// Marks a request, which still passes its stages. False if it is not inside.
+  bool cancel(workload::RequestId id);
   Time next_event() const { return lanes_.next_event(); }
   /// The next request that is ready for its scheduler at `now`, if any is.
   std::optional<Placed> advance(Time now);

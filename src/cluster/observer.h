@@ -4,6 +4,7 @@
 
 #include "engine/pass.h"
 #include "engine/settings.h"
+#include "kv/listener.h"
 #include "routing/policy.h"
 
 namespace servecast::cluster {
@@ -11,7 +12,7 @@ namespace servecast::cluster {
 /// One rank of a cluster.
 struct Rank {
   engine::Role role = engine::Role::kAggregated;
-  routing::Target target;
+  routing::Target target;   ///< as the user counts workers and ranks
   std::uint32_t index = 0;  ///< in its pool: worker * ranks + DP rank
 };
 
@@ -34,20 +35,25 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
-  virtual void on_arrival(const workload::Request& request) = 0;
-  virtual void on_checkpoint(workload::RequestId id, Checkpoint checkpoint, Time at) = 0;
-  virtual void on_placement(workload::RequestId id, const Rank& rank) = 0;
+  /// Asked once for each cache, as it is made: who is to be told of its blocks, if anyone.
+  virtual kv::Listener* listen(const Rank& /*rank*/, kv::Tier /*tier*/) { return nullptr; }
+
+  virtual void on_arrival(const workload::Request& /*request*/) {}
+  virtual void on_checkpoint(workload::RequestId /*id*/, Checkpoint /*checkpoint*/, Time /*at*/) {}
+  virtual void on_placement(workload::RequestId /*id*/, const Rank& /*rank*/) {}
   /// Only for passes that admit or pre-empt.
-  virtual void on_plan(const Rank& rank, const engine::Pass& pass, Time now) = 0;
+  virtual void on_plan(const Rank& /*rank*/, const engine::Pass& /*pass*/, Time /*now*/) {}
   /// Clients have its tokens when they are `received`, which is later only behind a detokenizer.
-  virtual void on_pass_end(const Rank& rank, const engine::Pass& pass, FineTime end,
-                           FineTime received) = 0;
+  virtual void on_pass_end(const Rank& /*rank*/, const engine::Pass& /*pass*/, FineTime /*end*/,
+                           FineTime /*received*/) {}
   /// Its times are those at which the tokens are received.
-  virtual void on_stretch(const Rank& rank, const Stretch& stretch) = 0;
-  virtual void on_handoff(workload::RequestId id, Milestone milestone, Time now) = 0;
+  virtual void on_stretch(const Rank& /*rank*/, const Stretch& /*stretch*/) {}
+  virtual void on_handoff(workload::RequestId /*id*/, Milestone /*milestone*/, Time /*now*/) {}
   /// The token that a prefill rank made is sent on by the decode rank.
-  virtual void on_forwarded_token(workload::RequestId id, Time now, FineTime received) = 0;
-  virtual void on_outcome(const workload::Outcome& outcome) = 0;
+  virtual void on_forwarded_token(workload::RequestId /*id*/, Time /*now*/, FineTime /*received*/) {
+  }
+  /// After a request is canceled, passes that were under way may still name it.
+  virtual void on_outcome(const workload::Outcome& /*outcome*/) {}
 };
 
 }  // namespace servecast::cluster

@@ -7,6 +7,7 @@ namespace servecast::cluster {
 Pool::Pool(const PoolSettings& settings, workload::PrefixTree& tree,
            const engine::Machinery& machinery, const Instant& instant, Observer& observer)
     : engine_(settings.engine),
+      independent_ranks_(settings.independent_ranks),
       instant_(instant),
       observer_(observer),
       policy_(routing::make_round_robin(settings.workers, engine_.attention_dp,
@@ -18,16 +19,26 @@ Pool::Pool(const PoolSettings& settings, workload::PrefixTree& tree,
       is_due_(settings.workers) {
   workers_.reserve(settings.workers);
   for (int index = 0; index < settings.workers; ++index)
-    workers_.emplace_back(settings, index, tree, machinery, observer);
+    workers_.emplace_back(settings, index, engine::Surroundings{tree, machinery, instant.now},
+                          observer);
   if (settings.host.tokenizers || !settings.host.frontend.empty())
     intake_ = std::make_unique<Intake>(settings, observer);
 }
 
 routing::Target Pool::place(const workload::Request& request) {
   routing::Target target = policy_->place(request);
-  if (engine_.attention_dp > 1 && engine_.backend != Backend::kSglang &&
-      !engine_.rules.rotates_ranks)
+  const bool prefills = engine_.role == engine::Role::kPrefill;
+  const std::int16_t preferred = prefills && request.prefill_dp_rank != workload::kAnyRank
+                                     ? request.prefill_dp_rank
+                                     : request.dp_rank;
+  if (preferred != workload::kAnyRank) {
+    const auto rank = static_cast<std::uint32_t>(preferred);
+    target.worker += rank % independent_ranks_ - target.worker % independent_ranks_;
+    target.dp_rank = static_cast<std::uint16_t>(preferred % engine_.attention_dp);
+  } else if (engine_.attention_dp > 1 && engine_.backend != Backend::kSglang &&
+             !engine_.rules.rotates_ranks) {
     target.dp_rank = workers_[target.worker].least_loaded_rank(target.dp_rank);
+  }
   observer_.on_placement(request.id, workers_[target.worker].rank(target.dp_rank));
   return target;
 }
@@ -43,7 +54,16 @@ void Pool::submit(routing::Target target, const workload::Request& request) {
 
 void Pool::end_stages() {
   if (!intake_) return;
-  while (const auto ready = intake_->advance(instant_.now)) deliver(ready->target, ready->request);
+  while (const auto ready = intake_->advance(instant_.now)) {
+    deliver(ready->target, ready->request);
+    if (ready->canceled) cancel(ready->target, ready->request.id);
+  }
+}
+
+void Pool::cancel(routing::Target target, workload::RequestId id) {
+  if (intake_ && intake_->cancel(id)) return;
+  wake(target.worker);
+  scheduler(target).cancel(id);
 }
 
 bool Pool::wake(std::uint32_t index) {

@@ -11,7 +11,8 @@
 
 namespace servecast::cluster {
 
-/// Identical workers behind a placement policy, and their events.
+/// Identical workers behind a placement policy, and their events. Its targets count each
+/// independent rank as a worker.
 class Pool {
  public:
   Pool(const PoolSettings& settings, workload::PrefixTree& tree, const engine::Machinery& machinery,
@@ -27,6 +28,7 @@ class Pool {
   routing::Target place(const workload::Request& request);
   /// Hands `request` to a rank, by way of its worker's host stages.
   void submit(routing::Target target, const workload::Request& request);
+  void cancel(routing::Target target, workload::RequestId id);
   /// Brings a worker up to the present, before one of its ranks is changed, and has it plan at its
   /// next chance. True if that is now: it is idle, or between two passes.
   bool wake(std::uint32_t index);
@@ -55,6 +57,7 @@ class Pool {
   void mark_due(std::uint32_t index);
 
   engine::Settings engine_;
+  std::uint32_t independent_ranks_;
   const Instant& instant_;
   Observer& observer_;
   std::vector<Worker> workers_;

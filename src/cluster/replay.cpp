@@ -24,6 +24,7 @@ bool replay(Cluster& cluster, workload::Workload& workload, Time cap, const Prog
       for (const workload::Outcome& outcome : cluster.outcomes()) workload.on_outcome(outcome);
       ended += static_cast<double>(cluster.outcomes().size());
       cluster.outcomes().clear();
+      cluster.quiescent().clear();
       while ((arrival = workload.next_arrival()) == now) {
         cluster.submit(workload.take_arrival());
         count_step();

@@ -26,8 +26,8 @@ std::int64_t passes_within(const Ramp& ramp, FineDuration span, std::int64_t mos
 
 }  // namespace
 
-Worker::Worker(const PoolSettings& settings, std::uint32_t index, workload::PrefixTree& tree,
-               const engine::Machinery& machinery, Observer& observer)
+Worker::Worker(const PoolSettings& settings, std::uint32_t index, engine::Surroundings around,
+               Observer& observer)
     : timer_(settings.make_timer()),
       observer_(observer),
       stage_free_(settings.engine.pipeline_stages) {
@@ -35,8 +35,13 @@ Worker::Worker(const PoolSettings& settings, std::uint32_t index, workload::Pref
   engine.overlap = engine.overlap && engine.pipeline_stages == 1;  // a pipeline overlaps as it is
   const auto count = static_cast<std::uint16_t>(engine.attention_dp);
   for (std::uint16_t dp_rank = 0; dp_rank < count; ++dp_rank) {
-    schedulers_.push_back(engine::make_scheduler(engine, tree, machinery));
-    ranks_.push_back({engine.role, {index, dp_rank}, index * count + dp_rank});
+    around.rank = index * count + dp_rank;
+    const std::uint32_t together = count * settings.independent_ranks;
+    const routing::Target target{around.rank / together,
+                                 static_cast<std::uint16_t>(around.rank % together)};
+    ranks_.push_back({engine.role, target, around.rank});
+    around.listener = observer.listen(ranks_.back(), kv::Tier::kGpu);
+    schedulers_.push_back(engine::make_scheduler(engine, around));
     if (settings.images) towers_.emplace_back(*settings.images);
     if (settings.host.detokenizers) detokenizers_.emplace_back(*settings.host.detokenizers);
   }

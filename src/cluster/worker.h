@@ -19,8 +19,8 @@ namespace servecast::cluster {
 /// stretch is settled when it ends, or when `cut` is called before touching a rank.
 class Worker {
  public:
-  Worker(const PoolSettings& settings, std::uint32_t index, workload::PrefixTree& tree,
-         const engine::Machinery& machinery, Observer& observer);
+  Worker(const PoolSettings& settings, std::uint32_t index, engine::Surroundings around,
+         Observer& observer);
 
   std::size_t rank_count() const { return ranks_.size(); }
   engine::Scheduler& scheduler(std::size_t dp_rank) { return *schedulers_[dp_rank]; }

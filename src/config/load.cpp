@@ -56,23 +56,27 @@ std::shared_ptr<const std::string> origin_of_traffic(const Value& document) {
 
 }  // namespace
 
-Scenario load_scenario(const Inputs& inputs) {
-  Scenario scenario;
-  Value& document = scenario.written;
-  document = read_document(inputs, scenario.warnings);
-  const auto file_with_traffic = origin_of_traffic(document);
+Document load_document(const Inputs& inputs) {
+  std::vector<std::string> warnings;
+  Value root = read_document(inputs, warnings);
+  const auto file_with_traffic = origin_of_traffic(root);
   // Flags apply to the roles of the mode, so a --set of that comes first as well as in its turn.
   for (const std::string& setting : inputs.overrides)
-    if (setting.starts_with("engine.mode=")) apply_override(setting, document, scenario.warnings);
-  apply_flags(inputs.flags, document);
-  for (const std::string& setting : inputs.overrides)
-    apply_override(setting, document, scenario.warnings);
+    if (setting.starts_with("engine.mode=")) apply_override(setting, root, warnings);
+  apply_flags(inputs.flags, root);
+  for (const std::string& setting : inputs.overrides) apply_override(setting, root, warnings);
+  const bool is_whole = file_with_traffic && file_with_traffic == origin_of_traffic(root);
+  return {std::move(root), is_whole, std::move(warnings)};
+}
 
-  require_known_keys(document);
+Scenario read_scenario(Document document) {
+  Scenario scenario{.warnings = std::move(document.warnings), .written = std::move(document.root)};
+  require_known_keys(scenario.written);
   read_fields(scenario);
   check_engine(scenario);
   settle_speculation(scenario);
-  settle_traffic(scenario, file_with_traffic && file_with_traffic == origin_of_traffic(document));
+  settle_traffic(scenario, document.traffic_is_whole);
+  check_agents(scenario);
   check_sla(scenario);
   return scenario;
 }

@@ -18,8 +18,18 @@ struct Inputs {
   std::vector<std::string> overrides{};  ///< each `--set PATH=VALUE`
 };
 
-/// Reads and checks a configuration. Throws a usage error that names the place and the key.
-Scenario load_scenario(const Inputs& inputs);
+/// A configuration as written, after flags and `--set`, and not yet checked.
+struct Document {
+  Value root;
+  /// Its `traffic` section is a file's, so that none of its parts is supplied.
+  bool traffic_is_whole = false;
+  std::vector<std::string> warnings{};
+};
+
+/// Each of these throws a usage error that names the place and the key.
+Document load_document(const Inputs& inputs);
+Scenario read_scenario(Document document);
+inline Scenario load_scenario(const Inputs& inputs) { return read_scenario(load_document(inputs)); }
 
 /// A file that loads as the same run, with every key that applies spelt out.
 std::string resolved_yaml(const Scenario& scenario);

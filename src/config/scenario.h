@@ -8,7 +8,10 @@
 
 #include "base/backend.h"
 #include "base/units.h"
+#include "config/search.h"
+#include "config/tiers.h"
 #include "config/topology.h"
+#include "config/traffic.h"
 #include "config/value.h"
 
 /// A checked configuration. Members have the names of their YAML keys; `fields/` gives their
@@ -30,11 +33,8 @@ enum class DrafterKind : std::uint8_t { kNgram, kMtp, kEagle3, kDflash, kDspark,
 enum class MambaCacheDtype : std::uint8_t { kAuto, kFloat16, kFloat32 };
 enum class IndexerCacheDtype : std::uint8_t { kAuto, kFp8, kMxfp4 };
 enum class CapacityType : std::uint8_t { kDefault, kFixed };
+enum class EvictionPolicy : std::uint8_t { kLru, kLfu, kMultiLru, kPriority, kBelady };
 enum class TransferMode : std::uint8_t { kDestinationMissing, kFullPrompt };
-enum class SourceType : std::uint8_t { kSynthetic, kSyntheticSession, kTrace };
-enum class TraceFormat : std::uint8_t { kMooncake, kMooncakeDelta };
-enum class TimeUnit : std::uint8_t { kSeconds, kMilliseconds, kMicroseconds, kNanoseconds };
-enum class LoadType : std::uint8_t { kConcurrency, kPoisson, kConstantRate, kTraceTimestamps };
 
 /// Names of number formats; unset means the checkpoint's.
 struct Precision {
@@ -109,6 +109,10 @@ struct KvCache {
   Capacity capacity;
   StateCache state_cache;
   std::optional<Tokens> prefix_match_unit;
+  EvictionPolicy eviction_policy{};
+  HostOffload host_offload;
+  HiCache hicache;
+  StorageOffload g3_offload;
 };
 
 /// A pool of identical workers.
@@ -177,56 +181,6 @@ struct Engine {
   Precision precision_of(const Worker& worker) const;
 };
 
-struct Session {
-  int turns = 0;
-  double shared_prefix_ratio = 0;
-  std::int64_t prefix_groups = 0;
-  double inter_turn_delay_ms = 0;
-};
-
-struct Source {
-  SourceType type{};
-
-  Tokens input_tokens = 0;
-  Tokens output_tokens = 0;
-  Tokens cached_prefix_tokens = 0;
-
-  Tokens new_input_tokens_per_turn = 0;
-  Tokens output_tokens_per_turn = 0;
-  Session session;
-
-  std::vector<std::string> paths;  ///< resolved; they may not exist
-  TraceFormat format{};
-  Tokens block_size = 0;
-  std::optional<TimeUnit> time_unit;
-  bool skip_bad_rows = false;
-
-  Images images;
-};
-
-struct Load {
-  LoadType type{};
-  std::int64_t concurrency = 0;
-  double requests_per_second = 0;  ///< of a synthetic source
-  double sessions_per_second = 0;  ///< of a session source
-  std::int64_t seed = 0;
-  double speedup = 0;
-};
-
-struct Stop {
-  std::optional<std::int64_t> requests;  ///< set for a synthetic source
-  std::optional<std::int64_t> sessions;  ///< set for a session source
-  /// Of either key of that name. Loading turns it into one of the counts above, and unsets it.
-  std::optional<double> per_load_unit;
-  std::optional<double> max_virtual_time_seconds;
-};
-
-struct Traffic {
-  Source source;
-  Load load;
-  Stop stop;
-};
-
 struct Sla {
   std::optional<double> ttft_ms;
   std::optional<double> itl_ms;
@@ -237,6 +191,7 @@ struct Scenario {
   Engine engine;
   Traffic traffic;
   Sla sla;
+  Search search;
 
   std::vector<std::string> warnings;  ///< from loading, for the user
   Value written;                      ///< the document, after flags and `--set`

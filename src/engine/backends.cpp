@@ -2,11 +2,10 @@
 
 namespace servecast::engine {
 
-std::unique_ptr<Scheduler> make_scheduler(const Settings& settings, workload::PrefixTree& tree,
-                                          const Machinery& machinery) {
-  if (settings.backend == Backend::kSglang) return make_sglang(settings, tree, machinery);
-  if (settings.backend == Backend::kTrtllm) return make_trtllm(settings, tree, machinery);
-  return make_vllm(settings, tree, machinery);
+std::unique_ptr<Scheduler> make_scheduler(const Settings& settings, const Surroundings& around) {
+  if (settings.backend == Backend::kSglang) return make_sglang(settings, around);
+  if (settings.backend == Backend::kTrtllm) return make_trtllm(settings, around);
+  return make_vllm(settings, around);
 }
 
 }  // namespace servecast::engine

@@ -6,11 +6,10 @@
 
 namespace servecast::engine {
 
-PagedScheduler::PagedScheduler(const Settings& settings, workload::PrefixTree& tree,
-                               const Machinery& machinery)
-    : Scheduler(settings, tree, machinery.fast_forward),
-      pool_(machinery.make_block_pool(tree, settings.block_size, settings.blocks)),
-      keys_output_early_(!machinery.fast_forward) {
+PagedScheduler::PagedScheduler(const Settings& settings, const Surroundings& around)
+    : Scheduler(settings, around),
+      pool_(around.machinery.make_block_pool(tree_, cache_settings(around))),
+      keys_output_early_(!around.machinery.fast_forward) {
   const StateCache& state = settings_.state;
   if (!state.any()) return;
   const bool copies =

@@ -29,13 +29,12 @@ class PagedScheduler : public Scheduler {
     States::Hit state{};
   };
 
-  PagedScheduler(const Settings& settings, workload::PrefixTree& tree, const Machinery& machinery);
+  PagedScheduler(const Settings& settings, const Surroundings& around);
 
   void release_kv(Sequence& sequence) override;
   void hold(Sequence& sequence) override;
   void receive(Sequence& sequence) override;
-  std::int64_t available_blocks() const final { return pool_->available(); }
-  void allocate_for_steady(std::int64_t blocks) override { pool_->allocate(blocks); }
+  kv::Cache& cache() const final { return *pool_; }
 
   /// The cached run within the first `tokens` of `sequence`.
   kv::BlockPool::Match match(const Sequence& sequence, Tokens tokens) const;

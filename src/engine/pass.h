@@ -19,6 +19,8 @@ struct Pass {
   struct Admission {
     workload::RequestId id;
     Tokens reused;
+    Tokens from_host = 0;     ///< of `reused`: loaded from the host tier
+    Tokens from_storage = 0;  ///< of those, first read from storage
   };
   struct Emission {
     workload::RequestId id;

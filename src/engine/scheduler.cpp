@@ -10,12 +10,22 @@ using workload::Reason;
 using workload::Request;
 using workload::Status;
 
-Scheduler::Scheduler(const Settings& settings, workload::PrefixTree& tree, bool fast_forward)
+Scheduler::Scheduler(const Settings& settings, const Surroundings& around)
     : settings_(settings),
-      tree_(tree),
+      tree_(around.tree),
       steady_(settings.block_size),
-      forms_steady_batch_(fast_forward && settings.speculation.drafts() == 0 &&
+      forms_steady_batch_(around.machinery.fast_forward && settings.speculation.drafts() == 0 &&
                           settings.pipeline_stages == 1) {}
+
+kv::CacheSettings Scheduler::cache_settings(const Surroundings& around) const {
+  return {.block_size = settings_.block_size,
+          .blocks = settings_.blocks,
+          .trims_leaves = settings_.rules.sglang_trims_leaves,
+          .eviction = settings_.eviction,
+          .rank = around.rank,
+          .now = &around.now,
+          .listener = around.listener};
+}
 
 Reason Scheduler::refusal(const Request& request) const {
   if (request.prompt_tokens >= settings_.context_length) return Reason::kOverContext;
@@ -28,7 +38,7 @@ void Scheduler::submit(const Request& request) { enqueue(make_sequence(request),
 
 bool Scheduler::drained() const {
   if (sequences_.in_use() > 0) return false;
-  ensure(available_blocks() == settings_.blocks, "blocks are conserved");
+  ensure(cache().available() == settings_.blocks, "blocks are conserved");
   return true;
 }
 
@@ -36,7 +46,24 @@ void Scheduler::plan(Pass& pass, const Group& group) {
   pass.reset(group.pass);
   if (states_) states_->begin_pass();
   while (!steady_.empty() && steady_.steps_to_next_leaver() == 0) leave_steady(pass);
+  if (!canceled_.empty()) end_canceled(pass);
   schedule(pass, group);
+}
+
+void Scheduler::end_canceled(Pass& pass) {
+  dissolve_steady(pass);
+  std::ranges::sort(canceled_);
+  const auto ends = [&](Sequence* sequence) {
+    if (sequence->ending || !std::ranges::binary_search(canceled_, sequence->id)) return false;
+    on_cancel(*sequence);
+    sequence->last_pass = -1;  // so that no pass runs it once more
+    end(*sequence, Status::kCanceled, Reason::kNone, pass);
+    return true;
+  };
+  std::ranges::for_each(running_, ends);
+  std::erase_if(arrived_, ends);
+  std::erase_if(waiting_, ends);
+  canceled_.clear();
 }
 
 void Scheduler::complete(Pass& pass) {
@@ -61,9 +88,9 @@ void Scheduler::release_ended(const Pass& pass) {
 
 std::int64_t Scheduler::quiet_passes() const {
   if (!has_work()) return timing::kEndlessRamp;
-  if (!running_.empty() || steady_.empty()) return 0;
+  if (!running_.empty() || steady_.empty() || cache().changes_with_time()) return 0;
   if ((!waiting_.empty() || !arrived_.empty()) && may_admit_later()) return 0;
-  return steady_.steps_within(available_blocks(), steady_.steps_to_next_leaver());
+  return steady_.steps_within(cache().available(), steady_.steps_to_next_leaver());
 }
 
 void Scheduler::skip(std::int64_t passes) {
@@ -102,6 +129,13 @@ void Scheduler::activate(Sequence& reserved, Tokens generated) {
   receive(reserved);
   arrived_.insert(std::ranges::upper_bound(arrived_, reserved.order, {}, &Sequence::order),
                   &reserved);
+}
+
+void Scheduler::forget(workload::RequestId id) {
+  const auto expected = std::ranges::find(expected_, id, &Sequence::id);
+  if (expected == expected_.begin()) reservation_failed_ = false;
+  discard(**expected);
+  expected_.erase(expected);
 }
 
 void Scheduler::abandon(Sequence& reserved) {
@@ -226,6 +260,7 @@ Sequence& Scheduler::make_sequence(const Request& request) {
   };
   if (settings_.speculation.drafts() > 0)
     sequence.acceptance = RandomStream(settings_.speculation.seed, "acceptance", request.id);
+  cache().assign(sequence.lease, {request.id, request.priority, request.cache_pin});
   tree_.retain(sequence.tokens.edge);
   return sequence;
 }

@@ -7,12 +7,12 @@
 #include <vector>
 
 #include "base/slab.h"
-#include "engine/machinery.h"
 #include "engine/pass.h"
 #include "engine/sequence.h"
 #include "engine/settings.h"
 #include "engine/states.h"
 #include "engine/steady_batch.h"
+#include "engine/surroundings.h"
 
 namespace servecast::engine {
 
@@ -41,7 +41,11 @@ class Scheduler {
   /// Why the engine's front end would turn `request` away, if it would.
   virtual workload::Reason refusal(const workload::Request& request) const;
   virtual void submit(const workload::Request& request);
-  bool has_work() const { return running_count() > 0 || !waiting_.empty() || !arrived_.empty(); }
+  /// Ends the request in the next pass that it plans, unless it has ended by then.
+  void cancel(workload::RequestId id) { canceled_.push_back(id); }
+  bool has_work() const {
+    return running_count() > 0 || !waiting_.empty() || !arrived_.empty() || !canceled_.empty();
+  }
   std::size_t request_count() const { return sequences_.in_use(); }
   /// It holds no request, and so all its blocks are available.
   bool drained() const;
@@ -69,11 +73,17 @@ class Scheduler {
   bool reservations_stalled() const { return expected_.empty() || reservation_failed_; }
   /// Its KV has arrived, after `generated` tokens were made elsewhere.
   void activate(Sequence& reserved, Tokens generated);
+  /// Stops expecting a request that has no reservation yet.
+  void forget(workload::RequestId id);
   /// Gives up a reservation.
   void abandon(Sequence& reserved);
 
  protected:
-  Scheduler(const Settings& settings, workload::PrefixTree& tree, bool fast_forward);
+  Scheduler(const Settings& settings, const Surroundings& around);
+
+  /// For a subclass to make its cache with.
+  kv::CacheSettings cache_settings(const Surroundings& around) const;
+  virtual kv::Cache& cache() const = 0;
 
   virtual void schedule(Pass& pass, const Group& group) = 0;
   /// Called before the requests that end in `pass` are released.
@@ -87,8 +97,9 @@ class Scheduler {
   /// The KV of its prompt has arrived on a decode rank.
   virtual void receive(Sequence& sequence) = 0;
   virtual void release_kv(Sequence& sequence) = 0;
-  virtual std::int64_t available_blocks() const = 0;
-  virtual void allocate_for_steady(std::int64_t blocks) = 0;
+  /// `sequence`, which had not ended, is being canceled.
+  virtual void on_cancel(Sequence& /*sequence*/) {}
+  virtual void allocate_for_steady(std::int64_t blocks) { cache().allocate(blocks); }
   /// How many tokens the engine lets `request` generate.
   virtual Tokens output_limit(const workload::Request& request) const;
 
@@ -158,17 +169,18 @@ class Scheduler {
  private:
   Sequence& make_sequence(const workload::Request& request);
   void end(Sequence& sequence, workload::Status status, workload::Reason reason, Pass& pass) const;
+  void end_canceled(Pass& pass);
   void release_ended(const Pass& pass);
   void leave_steady(Pass& pass);
   void discard(Sequence& sequence);
 
   Slab<Sequence> sequences_;
+  std::vector<workload::RequestId> canceled_;
   kv::LeaseId lease_count_ = 0;
   std::int64_t completed_pass_ = -1;
   bool reservation_failed_ = false;
 };
 
-std::unique_ptr<Scheduler> make_scheduler(const Settings& settings, workload::PrefixTree& tree,
-                                          const Machinery& machinery);
+std::unique_ptr<Scheduler> make_scheduler(const Settings& settings, const Surroundings& around);
 
 }  // namespace servecast::engine

@@ -6,6 +6,7 @@
 #include "base/backend.h"
 #include "base/units.h"
 #include "engine/rules.h"
+#include "kv/eviction.h"
 
 namespace servecast::engine {
 
@@ -71,6 +72,7 @@ struct Settings {
   Tokens block_size = 16;
   std::int64_t blocks = 0;  ///< usable blocks
   bool prefix_caching = true;
+  kv::EvictionSettings eviction{};
   StateCache state;
 
   struct Vllm {

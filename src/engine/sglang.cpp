@@ -30,10 +30,9 @@ Tokens chunk_size(const Settings& settings) {
 
 }  // namespace
 
-Sglang::Sglang(const Settings& settings, workload::PrefixTree& tree, const Machinery& machinery)
-    : Scheduler(settings, tree, machinery.fast_forward),
-      cache_(machinery.make_radix_cache(tree, settings.block_size, settings.blocks,
-                                        settings.rules.sglang_trims_leaves)),
+Sglang::Sglang(const Settings& settings, const Surroundings& around)
+    : Scheduler(settings, around),
+      cache_(around.machinery.make_radix_cache(tree_, cache_settings(around))),
       loose_(settings.rules.sglang_loose_admission),
       swaps_(settings.role == Role::kDecode && !settings.rules.plain_handoff),
       chunk_size_(chunk_size(settings)),
@@ -154,6 +153,11 @@ void Sglang::release_kv(Sequence& sequence) {
   if (sequence.ending && sequence.decoding) insert(sequence, sequence.computed, true);
   if (states_) states_->release(sequence);
   unlock(sequence);
+}
+
+void Sglang::on_cancel(Sequence& sequence) {
+  if (chunked_ == &sequence) chunked_ = nullptr;
+  full_ = false;
 }
 
 void Sglang::admit_decodes(Pass& pass) {
@@ -327,9 +331,8 @@ void Sglang::insert(const Sequence& sequence, Tokens tokens, bool renew) {
   if (caching_) cache_->insert(sequence.lease, tokens / settings_.block_size, renew);
 }
 
-std::unique_ptr<Scheduler> make_sglang(const Settings& settings, workload::PrefixTree& tree,
-                                       const Machinery& machinery) {
-  return std::make_unique<Sglang>(settings, tree, machinery);
+std::unique_ptr<Scheduler> make_sglang(const Settings& settings, const Surroundings& around) {
+  return std::make_unique<Sglang>(settings, around);
 }
 
 }  // namespace servecast::engine

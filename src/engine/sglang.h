@@ -12,7 +12,7 @@ namespace servecast::engine {
 /// sglang_prefill.cpp has admission, and sglang.cpp the rest.
 class Sglang final : public Scheduler {
  public:
-  Sglang(const Settings& settings, workload::PrefixTree& tree, const Machinery& machinery);
+  Sglang(const Settings& settings, const Surroundings& around);
 
   workload::Reason refusal(const workload::Request& request) const override;
   void submit(const workload::Request& request) override;
@@ -27,8 +27,8 @@ class Sglang final : public Scheduler {
   std::optional<std::int32_t> reserve(Sequence& sequence) override;
   void receive(Sequence& sequence) override;
   void release_kv(Sequence& sequence) override;
-  std::int64_t available_blocks() const override { return cache_->available(); }
-  void allocate_for_steady(std::int64_t blocks) override { cache_->allocate(blocks); }
+  void on_cancel(Sequence& sequence) override;
+  kv::Cache& cache() const override { return *cache_; }
   Tokens output_limit(const workload::Request& request) const override;
 
  private:

@@ -15,8 +15,8 @@ using workload::Request;
 
 class Trtllm final : public PagedScheduler {
  public:
-  Trtllm(const Settings& settings, workload::PrefixTree& tree, const Machinery& machinery)
-      : PagedScheduler(settings, tree, machinery),
+  Trtllm(const Settings& settings, const Surroundings& around)
+      : PagedScheduler(settings, around),
         like_vllm_(settings.rules.trtllm_pages_like_vllm),
         no_evict_(!settings.trtllm.max_utilization),
         balances_(settings.trtllm.balance && settings.attention_dp > 1),
@@ -315,9 +315,8 @@ class Trtllm final : public PagedScheduler {
 
 }  // namespace
 
-std::unique_ptr<Scheduler> make_trtllm(const Settings& settings, workload::PrefixTree& tree,
-                                       const Machinery& machinery) {
-  return std::make_unique<Trtllm>(settings, tree, machinery);
+std::unique_ptr<Scheduler> make_trtllm(const Settings& settings, const Surroundings& around) {
+  return std::make_unique<Trtllm>(settings, around);
 }
 
 }  // namespace servecast::engine

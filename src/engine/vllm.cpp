@@ -13,8 +13,8 @@ using workload::Reason;
 
 class Vllm final : public PagedScheduler {
  public:
-  Vllm(const Settings& settings, workload::PrefixTree& tree, const Machinery& machinery)
-      : PagedScheduler(settings, tree, machinery),
+  Vllm(const Settings& settings, const Surroundings& around)
+      : PagedScheduler(settings, around),
         reserves_bursts_(settings.rules.reserves_bursts && settings.speculation.drafts() > 0),
         lookahead_(settings.speculation.drafter_has_kv && !reserves_bursts_
                        ? settings.speculation.drafts()
@@ -299,9 +299,8 @@ class Vllm final : public PagedScheduler {
 
 }  // namespace
 
-std::unique_ptr<Scheduler> make_vllm(const Settings& settings, workload::PrefixTree& tree,
-                                     const Machinery& machinery) {
-  return std::make_unique<Vllm>(settings, tree, machinery);
+std::unique_ptr<Scheduler> make_vllm(const Settings& settings, const Surroundings& around) {
+  return std::make_unique<Vllm>(settings, around);
 }
 
 }  // namespace servecast::engine

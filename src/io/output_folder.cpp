@@ -28,12 +28,26 @@ constexpr std::string_view kHidden = ".servecast-";
 constexpr mode_t kFileMode = 0666;
 
 // What servecast and AISimulate write; nothing else is ever removed.
-constexpr auto kResultNames = std::to_array<std::string_view>(
-    {"prediction.json", "requests.jsonl", "recommendation.json", "recommendation.csv",
-     "resource-plan.json", "resource-runtime.json", "execution-events.jsonl",
-     "afd-replay-spec.json", "afd-qualification.json", "fpm-coverage.json",
-     "telemetry-requests.jsonl", "telemetry-samples.jsonl", "telemetry-lifecycle.jsonl",
-     "report.html"});
+constexpr auto kResultNames = std::to_array<std::string_view>({"prediction.json",
+                                                               "requests.jsonl",
+                                                               "recommendation.json",
+                                                               "recommendation.csv",
+                                                               "resource-plan.json",
+                                                               "resource-runtime.json",
+                                                               "execution-events.jsonl",
+                                                               "afd-replay-spec.json",
+                                                               "afd-qualification.json",
+                                                               "fpm-coverage.json",
+                                                               "telemetry-requests.jsonl",
+                                                               "telemetry-samples.jsonl",
+                                                               "telemetry-lifecycle.jsonl",
+                                                               "report.html",
+                                                               "kv-events.jsonl",
+                                                               "trace.json",
+                                                               "comparison.json",
+                                                               "comparison.csv",
+                                                               "capacity.json",
+                                                               "resolved.yaml"});
 
 bool is_numbered_yaml(std::string_view name) {
   return name.find_first_not_of("0123456789") == 4 && name.substr(4) == ".yaml";

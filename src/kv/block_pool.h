@@ -34,7 +34,7 @@ class BlockPool : public Cache {
 };
 
 /// Keeps ranges of blocks, so that its cost follows requests and not their lengths.
-std::unique_ptr<BlockPool> make_extent_pool(workload::PrefixTree& tree, Tokens block_size,
-                                            std::int64_t blocks);
+std::unique_ptr<BlockPool> make_extent_pool(workload::PrefixTree& tree,
+                                            const CacheSettings& settings);
 
 }  // namespace servecast::kv

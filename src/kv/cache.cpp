@@ -30,7 +30,8 @@ struct Cache::Checkpoints {
       idle;  // oldest first
 };
 
-Cache::Cache(PrefixTree& tree, std::int64_t blocks) : tree_(tree), empty_(blocks) {}
+Cache::Cache(PrefixTree& tree, const CacheSettings& settings)
+    : tree_(tree), empty_(settings.blocks), listener_(settings.listener) {}
 
 Cache::~Cache() {
   if (!checkpoints_) return;

@@ -3,13 +3,35 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <vector>
 
+#include "base/time.h"
+#include "kv/eviction.h"
+#include "kv/listener.h"
 #include "workload/prefix_tree.h"
 
 namespace servecast::kv {
 
 /// Names the cached blocks that one request holds. Callers keep ids small by reusing them.
 using LeaseId = std::uint32_t;
+
+/// The request that has a lease.
+struct Tenant {
+  workload::RequestId request = 0;
+  std::int32_t priority = 0;
+  Duration pin{};
+};
+
+struct CacheSettings {
+  Tokens block_size = 1;
+  std::int64_t blocks = 0;
+  /// A radix cache evicts only the pages needed from the end of a leaf.
+  bool trims_leaves = false;
+  EvictionSettings eviction{};
+  std::uint32_t rank = 0;        ///< its index in its pool
+  const Time* now = nullptr;     ///< for eviction that goes by time
+  Listener* listener = nullptr;  ///< if any
+};
 
 /// Blocks that are of use only at one position of a path, and only all together.
 struct Checkpoint {
@@ -34,6 +56,14 @@ struct Checkpoint {
 class Cache {
  public:
   virtual ~Cache();
+
+  /// Says whose a lease is, until it is assigned again.
+  void assign(LeaseId lease, const Tenant& tenant) {
+    if (lease >= tenants_.size()) tenants_.resize(lease + 1);
+    tenants_[lease] = tenant;
+  }
+  /// Whether what it evicts depends on when, so that passes cannot be skipped for now.
+  virtual bool changes_with_time() const { return false; }
 
   /// Empty and idle blocks.
   std::int64_t available() const { return empty_ + idle_; }
@@ -62,7 +92,14 @@ class Cache {
  protected:
   static constexpr std::uint64_t kLatest = std::numeric_limits<std::uint64_t>::max();
 
-  Cache(workload::PrefixTree& tree, std::int64_t blocks);
+  Cache(workload::PrefixTree& tree, const CacheSettings& settings);
+
+  void tell_stored(LeaseId lease, const BlockRange& blocks) const {
+    if (listener_) listener_->on_store(blocks, tenants_[lease].request);
+  }
+  void tell_evicted(const BlockRange& blocks) const {
+    if (listener_) listener_->on_evict(blocks);
+  }
 
   /// Empties at least `count` idle blocks, or all of them.
   virtual void evict(std::int64_t count) = 0;
@@ -84,6 +121,8 @@ class Cache {
   std::int64_t evict_checkpoint();
   void leave_idle(Entry& entry);
 
+  Listener* listener_;
+  std::vector<Tenant> tenants_;               // by lease
   std::unique_ptr<Checkpoints> checkpoints_;  // made with the first
   std::uint64_t oldest_checkpoint_stamp_ = kLatest;
 };

@@ -37,13 +37,6 @@ struct EdgeExtents {
   Extent* newest = nullptr;
 };
 
-/// The blocks [begin, end) of a path, all on one edge.
-struct Segment {
-  EdgeId edge;
-  std::int32_t begin;
-  std::int32_t end;
-};
-
 /// `first` and the pieces that later splits made of it, up to the block `end`.
 struct Hold {
   Extent* first;
@@ -65,8 +58,8 @@ struct Lease {
 
 class ExtentPool final : public BlockPool {
  public:
-  ExtentPool(PrefixTree& tree, Tokens block_size, std::int64_t blocks)
-      : BlockPool(tree, blocks), block_size_(block_size) {
+  ExtentPool(PrefixTree& tree, const CacheSettings& settings)
+      : BlockPool(tree, settings), block_size_(settings.block_size) {
     idle_ring_.evicted_before = idle_ring_.evicted_after = &idle_ring_;
     idle_ring_.idle_since = kLatest;
   }
@@ -99,7 +92,8 @@ class ExtentPool final : public BlockPool {
   void publish(LeaseId id, std::int32_t blocks) override {
     Lease& lease = leases_[id];
     if (blocks <= lease.blocks()) return;
-    for (const Segment& segment : segments(lease.path, lease.blocks(), blocks)) {
+    tell_stored(id, {lease.path.edge, lease.blocks(), blocks});
+    for (const BlockRange& segment : segments(lease.path, lease.blocks(), blocks)) {
       // Growing an extent is right only while no newer copy could come between in age.
       Extent* last = lease.holds.empty() ? nullptr : lease.holds.back().last();
       if (last && last->edge == segment.edge && last->holders == 1 && !last->newer) {
@@ -131,8 +125,10 @@ class ExtentPool final : public BlockPool {
         count -= blocks;
         continue;
       }
+      const auto taken = static_cast<std::int32_t>(std::min<std::int64_t>(count, victim.size()));
+      tell_evicted({victim.edge, victim.end - taken, victim.end});
       if (count < victim.size()) {
-        victim.end -= static_cast<std::int32_t>(count);
+        victim.end -= taken;
         idle_ -= count;
         empty_ += count;
         return;
@@ -146,22 +142,15 @@ class ExtentPool final : public BlockPool {
 
  private:
   /// The blocks [begin, end) of `path` by edge, in order; valid until the next call.
-  const std::vector<Segment>& segments(Path path, std::int32_t begin, std::int32_t end) {
-    segments_.clear();
-    for (EdgeId edge = path.edge; end > begin; edge = tree_.parent(edge)) {
-      const std::int32_t first = std::max(begin, tree_.start(edge) / block_size_);
-      if (first >= end) continue;
-      segments_.push_back({edge, first, end});
-      end = first;
-    }
-    std::ranges::reverse(segments_);
+  const std::vector<BlockRange>& segments(Path path, std::int32_t begin, std::int32_t end) {
+    split_by_edge(tree_, block_size_, {path.edge, begin, end}, segments_);
     return segments_;
   }
 
   /// Visits the oldest copies of the cached leading blocks of `path`, a range at a time.
   template <typename Visit>
   void walk(Path path, std::int32_t most, const Visit& visit) {
-    for (const Segment& segment : segments(path, 0, most)) {
+    for (const BlockRange& segment : segments(path, 0, most)) {
       const auto known = edges_.find(segment.edge);
       if (known == edges_.end()) return;
       Extent* oldest = known->second.oldest;  // of those that reach past the blocks visited
@@ -179,7 +168,7 @@ class ExtentPool final : public BlockPool {
     }
   }
 
-  Extent& add_extent(const Segment& segment) {
+  Extent& add_extent(const BlockRange& segment) {
     const auto [entry, is_new] = edges_.try_emplace(segment.edge);
     if (is_new) tree_.retain(segment.edge);
     EdgeExtents& list = entry->second;
@@ -235,14 +224,13 @@ class ExtentPool final : public BlockPool {
   boost::unordered_flat_map<EdgeId, EdgeExtents> edges_;
   Extent idle_ring_;  // the sentinel: what follows it is evicted first
   std::vector<Lease> leases_;
-  std::vector<Segment> segments_;
+  std::vector<BlockRange> segments_;
 };
 
 }  // namespace
 
-std::unique_ptr<BlockPool> make_extent_pool(PrefixTree& tree, Tokens block_size,
-                                            std::int64_t blocks) {
-  return std::make_unique<ExtentPool>(tree, block_size, blocks);
+std::unique_ptr<BlockPool> make_extent_pool(PrefixTree& tree, const CacheSettings& settings) {
+  return std::make_unique<ExtentPool>(tree, settings);
 }
 
 }  // namespace servecast::kv

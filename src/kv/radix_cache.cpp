@@ -45,8 +45,10 @@ struct Lease {
 
 class RadixTree final : public RadixCache {
  public:
-  RadixTree(PrefixTree& tree, Tokens page_size, std::int64_t pages, bool trims_leaves)
-      : RadixCache(tree, pages), page_size_(page_size), trims_leaves_(trims_leaves) {}
+  RadixTree(PrefixTree& tree, const CacheSettings& settings)
+      : RadixCache(tree, settings),
+        page_size_(settings.block_size),
+        trims_leaves_(settings.trims_leaves) {}
   ~RadixTree() override {
     for (const auto& entry : by_first_page_) tree_.release(entry.second->edge);
   }
@@ -77,6 +79,7 @@ class RadixTree final : public RadixCache {
     if (last.end >= pages) return;
     const EdgeId edge = tree_.edge_at(lease.path, pages * page_size_ - 1);
     tree_.retain(edge);
+    tell_stored(id, {edge, last.end, pages});
     if (&last != &root_ && last.children == 0 && last.locks == 1) {
       tree_.release(std::exchange(last.edge, edge));
       last.end = pages;
@@ -111,7 +114,8 @@ class RadixTree final : public RadixCache {
       count -= pages;
       empty_ += pages;
       idle_ -= pages;
-      leaf.end -= static_cast<std::int32_t>(pages);
+      const std::int32_t end = std::exchange(leaf.end, leaf.end - static_cast<std::int32_t>(pages));
+      tell_evicted({leaf.edge, leaf.end, end});
       if (leaf.size() == 0) remove_leaf(leaf);
     }
   }
@@ -211,9 +215,8 @@ class RadixTree final : public RadixCache {
 
 }  // namespace
 
-std::unique_ptr<RadixCache> make_radix_tree(PrefixTree& tree, Tokens page_size, std::int64_t pages,
-                                            bool trims_leaves) {
-  return std::make_unique<RadixTree>(tree, page_size, pages, trims_leaves);
+std::unique_ptr<RadixCache> make_radix_tree(PrefixTree& tree, const CacheSettings& settings) {
+  return std::make_unique<RadixTree>(tree, settings);
 }
 
 }  // namespace servecast::kv

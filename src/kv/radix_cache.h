@@ -35,9 +35,8 @@ class RadixCache : public Cache {
   using Cache::Cache;
 };
 
-/// Keeps ranges of pages, so that its cost follows requests and not their lengths. With
-/// `trims_leaves` eviction takes only the pages needed from the end of a leaf.
-std::unique_ptr<RadixCache> make_radix_tree(workload::PrefixTree& tree, Tokens page_size,
-                                            std::int64_t pages, bool trims_leaves);
+/// Keeps ranges of pages, so that its cost follows requests and not their lengths.
+std::unique_ptr<RadixCache> make_radix_tree(workload::PrefixTree& tree,
+                                            const CacheSettings& settings);
 
 }  // namespace servecast::kv

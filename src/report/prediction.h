@@ -7,6 +7,7 @@
 #include "report/run_record.h"
 #include "report/setup.h"
 #include "report/summary.h"
+#include "workload/identity.h"
 
 namespace servecast::report {
 
@@ -15,8 +16,8 @@ struct Prediction {
   Setup setup;
   RunRecord record;
   Summary summary;  ///< `summarize(setup, record)`
-  /// Names a `RequestRecord::session`. It owns what it needs, as a prediction outlives its run.
-  std::function<std::string(std::uint32_t session)> session_label;
+  /// As `Workload::identity`. It owns what it needs, as a prediction outlives its run.
+  std::function<workload::Identity(std::uint32_t session, std::uint32_t turn)> identity;
   double wall_time_ms = 0;  ///< of the simulation
 
   /// Otherwise results are still written, marked invalid, and the exit status is 1.

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <vector>
+
 #include "base/progress.h"
 #include "cluster/deployment.h"
+#include "cluster/observer.h"
 #include "report/run_record.h"
 #include "timing/pass_timer.h"
 #include "workload/workload.h"
@@ -12,6 +15,7 @@ struct RunOptions {
   /// Events at the cap run; later ones do not.
   Time cap = kNever;
   timing::FrontEnd front_end;
+  std::vector<cluster::Observer*> observers{};  ///< besides the recorder
   Progress progress = ignore_progress;
 };
 

@@ -74,14 +74,16 @@ void Recorder::on_pass_end(const Rank& rank, const Pass& pass, FineTime end, Fin
   record_.end = std::max(record_.end, coarse(end));
   if (rank.role == Role::kPrefill) return;
   RankLog& log = logs_[rank.index];
-  for (const RequestId id : pass.left) leave(id, log);
+  for (const RequestId id : pass.left)
+    if (stream_of_[id]) leave(id, log);
   if (pass.steady > 0) {
     log.gaps.add_step(received);
     note_second_tokens(log, received);
   }
   for (const Pass::Emission& emission : pass.emitted)
     add_tokens(emission.id, emission.count, coarse(end), received);
-  for (const RequestId id : pass.joined) join(id, log, received);
+  for (const RequestId id : pass.joined)
+    if (stream_of_[id]) join(id, log, received);
 }
 
 void Recorder::on_stretch(const Rank& rank, const cluster::Stretch& stretch) {
@@ -108,7 +110,11 @@ void Recorder::on_forwarded_token(RequestId id, Time now, FineTime received) {
 
 void Recorder::on_outcome(const workload::Outcome& outcome) {
   RequestRecord& request = record_.requests[outcome.id];
-  ensure(request.output_tokens == outcome.generated, "every generated token is delivered");
+  if (outcome.status != workload::Status::kCanceled) {
+    ensure(request.output_tokens == outcome.generated, "every generated token is delivered");
+  } else if (const Stream* stream = stream_of_[outcome.id]; stream && stream->steady_in) {
+    leave(outcome.id, *stream->steady_in);
+  }
   request.status = outcome.status;
   request.reason = outcome.reason;
   request.end = outcome.at;
@@ -156,6 +162,7 @@ void Recorder::admit(const Pass::Admission& admission, Role role, Time now) {
 
 void Recorder::add_tokens(RequestId id, Tokens count, Time made, FineTime now) {
   RequestRecord& request = record_.requests[id];
+  if (request.end != kNever) return;  // canceled
   Stream*& stream = stream_of_[id];
   if (stream) {
     stream->gaps.push_back(to_gap(now - stream->last_token));
@@ -184,6 +191,7 @@ void Recorder::join(RequestId id, RankLog& log, FineTime now) {
   Stream& stream = *stream_of_[id];
   const GapLog::Mark mark = log.gaps.open_stay(now);
   stream.log = &log.gaps;
+  stream.steady_in = &log;
   stream.stays.push_back({mark, mark});
   stream.steps_at_joining = log.gaps.steps();
   if (record_.requests[id].output_tokens == 1) log.awaiting_second_token.push_back(id);
@@ -191,6 +199,7 @@ void Recorder::join(RequestId id, RankLog& log, FineTime now) {
 
 void Recorder::leave(RequestId id, RankLog& log) {
   Stream& stream = *stream_of_[id];
+  stream.steady_in = nullptr;
   const auto steps = static_cast<Tokens>(log.gaps.steps() - stream.steps_at_joining);
   if (steps == 0) {
     std::erase(log.awaiting_second_token, id);

@@ -45,6 +45,7 @@ class Recorder final : public cluster::Observer {
     std::vector<Gap> gaps;  // those outside the steady batch
     std::int64_t zero_gaps = 0;
     GapLog* log = nullptr;
+    RankLog* steady_in = nullptr;  // while it is in a steady batch
     std::vector<Stay> stays;
     std::int64_t steps_at_joining = 0;
   };

@@ -210,7 +210,8 @@ class RowWriter {
     write_if_passed("scheduler_received_ms", stages_.scheduler_received);
     if (stages_.scheduler_received != kNever)
       write_if_passed("selected_ms", request.first_admission);
-    json_.key("session_id").raw(json_string(prediction_.session_label(request.session)));
+    json_.key("session_id")
+        .raw(json_string(prediction_.identity(request.session, request.turn).session));
     json_.key("source_held_ms").ms(handoff.source_held);
     json_.key("source_released_ms").ms(handoff.source_released);
     json_.key("terminal_status").raw(kStatusNames.at(static_cast<std::size_t>(request.status)));

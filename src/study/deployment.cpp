@@ -54,6 +54,7 @@ engine::Settings rank_settings(const Engine& engine, const Worker& worker, const
           .block_size = pool.block_size,
           .blocks = pool.blocks,
           .prefix_caching = worker.kv_cache.prefix_caching,
+          .eviction = {static_cast<kv::EvictionPolicy>(worker.kv_cache.eviction_policy)},
           .state = pool.state,
           .vllm = {.long_prefill_threshold = scheduler.long_prefill_token_threshold,
                    .reserve_full_prompt = scheduler.reserve_full_isl,
@@ -89,7 +90,8 @@ decltype(cluster::PoolSettings::make_timer) timer_maker(const config::Timing& ti
 cluster::PoolSettings pool_settings(const Engine& engine, const Worker& worker, const Pool& pool) {
   cluster::PoolSettings settings{.workers = worker.parallelism.replicas * pool.independent_ranks,
                                  .engine = rank_settings(engine, worker, pool),
-                                 .make_timer = timer_maker(worker.timing, pool)};
+                                 .make_timer = timer_maker(worker.timing, pool),
+                                 .independent_ranks = pool.independent_ranks};
   if (const double select_ms = worker.scheduler.scheduler_select_time_ms; select_ms > 0) {
     // Each stage of a pipeline gets an equal share of a pass's time, and plans all of the pass.
     const int stages = pool.layout.pipeline;
@@ -135,11 +137,6 @@ cluster::TransferSettings transfer_settings(const Engine& engine, std::span<cons
   return transfer;
 }
 
-void regroup(const Pool& pool, std::uint32_t& worker, std::uint16_t& dp_rank) {
-  dp_rank = static_cast<std::uint16_t>(worker % pool.independent_ranks);
-  worker /= pool.independent_ranks;
-}
-
 }  // namespace
 
 void choose_link_speed(Engine& engine, std::span<const Pool> pools, model::Remarks& remarks) {
@@ -180,17 +177,6 @@ timing::FrontEnd front_end(const Engine& engine) {
   });
   if (!fitted) return {};
   return without_host_costs(timing::fitted_front_end(engine.backend, engine.hands_off()), engine);
-}
-
-void regroup_independent_ranks(std::span<const Pool> pools, report::RunRecord& record) {
-  if (pools.back().independent_ranks > 1) {
-    for (report::RequestRecord& request : record.requests)
-      regroup(pools.back(), request.worker, request.dp_rank);
-  }
-  if (pools.front().independent_ranks > 1) {
-    for (report::HandoffRecord& handoff : record.handoffs)
-      regroup(pools.front(), handoff.prefill_worker, handoff.prefill_dp_rank);
-  }
 }
 
 }  // namespace servecast::study

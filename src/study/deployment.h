@@ -4,7 +4,6 @@
 
 #include "cluster/deployment.h"
 #include "config/scenario.h"
-#include "report/run_record.h"
 #include "study/pool.h"
 #include "timing/pass_timer.h"
 
@@ -19,8 +18,5 @@ cluster::Deployment make_deployment(const config::Engine& engine, std::span<cons
 
 /// Part of the fitted timing; with any other there is no delay.
 timing::FrontEnd front_end(const config::Engine& engine);
-
-/// The cluster runs each independent rank as a worker. This numbers them as the user did.
-void regroup_independent_ranks(std::span<const Pool> pools, report::RunRecord& record);
 
 }  // namespace servecast::study

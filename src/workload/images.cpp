@@ -29,8 +29,8 @@ class WithImages final : public Workload {
   }
 
   std::int64_t planned_requests() const override { return text_->planned_requests(); }
-  std::string session_label(std::uint32_t session) const override {
-    return text_->session_label(session);
+  Identity identity(std::uint32_t session, std::uint32_t turn) const override {
+    return text_->identity(session, turn);
   }
 
  private:

@@ -11,6 +11,11 @@ namespace servecast::workload {
 /// Requests are numbered from 0 in order of arrival.
 using RequestId = std::uint32_t;
 
+/// Why a request is sent. Only `kProfile` requests are measured; the others warm the caches.
+enum class Phase : std::uint8_t { kProfile, kPrimer, kWarmup };
+
+inline constexpr std::int16_t kAnyRank = -1;
+
 /// What a client sends.
 struct Request {
   RequestId id = 0;
@@ -22,8 +27,19 @@ struct Request {
   /// The output was authored, so other requests may hit it while it is generated.
   bool output_is_shared = false;
   std::int32_t priority = 0;  ///< higher is more urgent
-  std::uint32_t session = 0;  ///< the workload's number for the session; it also knows its label
+  /// The workload's own numbers, which it turns into an `Identity`.
+  std::uint32_t session = 0;
   std::uint32_t turn = 0;
+  /// `session` is an authored id or a real conversation, and not only a label for reports.
+  bool has_session = false;
+  Phase phase = Phase::kProfile;
+  /// The ranks that it prefers within its workers, modulo their number.
+  std::int16_t dp_rank = kAnyRank;
+  std::int16_t prefill_dp_rank = kAnyRank;  ///< unset, `dp_rank` holds there too
+  std::uint16_t policy_class = 0;           ///< 0 for none; else the workload's number for its name
+  std::uint32_t strict_priority = 0;        ///< for a router's queue; higher leaves first
+  /// How long a cache that evicts by priority keeps its prompt once it has ended.
+  Duration cache_pin{};
 };
 
 enum class Status : std::uint8_t { kCompleted, kRejected, kCanceled, kFailed };

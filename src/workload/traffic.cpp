@@ -64,8 +64,8 @@ class SessionWorkload final : public Workload {
   }
 
   std::int64_t planned_requests() const override { return script_->request_count(); }
-  std::string session_label(std::uint32_t session) const override {
-    return script_->label(session);
+  Identity identity(std::uint32_t session, std::uint32_t turn) const override {
+    return {.session = script_->label(session), .turn = turn};
   }
 
  private:

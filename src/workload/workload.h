@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
 #include "base/time.h"
+#include "workload/identity.h"
 #include "workload/request.h"
 
 namespace servecast::workload {
@@ -22,8 +22,8 @@ class Workload {
 
   /// How many requests it sends if nothing cuts the run short.
   virtual std::int64_t planned_requests() const = 0;
-  /// The name of a `Request::session` in reports.
-  virtual std::string session_label(std::uint32_t session) const = 0;
+  /// Of the request that was sent with these numbers, also once it has ended.
+  virtual Identity identity(std::uint32_t session, std::uint32_t turn) const = 0;
 };
 
 }  // namespace servecast::workload

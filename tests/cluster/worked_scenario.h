@@ -40,18 +40,11 @@ class WorkedScenario final : private cluster::Observer {
   std::string run(const std::vector<Arrival>& arrivals);
   void step(const cluster::Rank& rank, int end_ms);
 
-  void on_arrival(const workload::Request& /*request*/) override {}
-  void on_placement(workload::RequestId /*id*/, const cluster::Rank& /*rank*/) override {}
-  void on_plan(const cluster::Rank& /*rank*/, const engine::Pass& /*pass*/, Time /*now*/) override {
-  }
   void on_pass_end(const cluster::Rank& rank, const engine::Pass& pass, FineTime end,
                    FineTime received) override;
   void on_stretch(const cluster::Rank& rank, const cluster::Stretch& stretch) override;
   void on_handoff(workload::RequestId id, cluster::Milestone milestone, Time now) override;
   void on_forwarded_token(workload::RequestId id, Time now, FineTime received) override;
-  void on_checkpoint(workload::RequestId /*id*/, cluster::Checkpoint /*checkpoint*/,
-                     Time /*at*/) override {}
-  void on_outcome(const workload::Outcome& /*outcome*/) override {}
 
   cluster::Deployment deployment_;
   std::map<int, std::map<char, Tokens>> rows_;  // by start, then request

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/random.h"
+#include "support/dice.h"
 #include "timing/simple_timers.h"
 
 namespace servecast::testing {
@@ -10,21 +10,6 @@ namespace {
 
 using engine::QueuePolicy;
 using engine::Role;
-
-class Dice {
- public:
-  explicit Dice(std::uint64_t seed) : stream_(seed, "scenario") {}
-
-  int between(int low, int high) { return low + static_cast<int>(stream_.below(high - low + 1)); }
-  bool chance(double probability) { return stream_.uniform() < probability; }
-  template <typename T>
-  T one_of(std::initializer_list<T> options) {
-    return options.begin()[stream_.below(options.size())];
-  }
-
- private:
-  RandomStream stream_;
-};
 
 /// Affine in the context, with fractions of a nanosecond and a kink, like the fitted model.
 class KinkedTimer final : public timing::PassTimer {

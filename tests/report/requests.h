@@ -65,7 +65,9 @@ inline Prediction predict_from(std::vector<RequestRecord> requests) {
   }
   prediction.record.requests = std::move(requests);
   prediction.summary = summarize(prediction.setup, prediction.record);
-  prediction.session_label = [](std::uint32_t session) { return std::to_string(session); };
+  prediction.identity = [](std::uint32_t session, std::uint32_t turn) {
+    return workload::Identity{std::to_string(session), turn};
+  };
   return prediction;
 }
 

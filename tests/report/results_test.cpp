@@ -100,7 +100,9 @@ TEST(Rows, ARejectionGivesItsReason) {
 
 TEST(Rows, SessionNamesStayText) {
   Prediction prediction = predict_from({served(0, 0)});
-  prediction.session_label = [](std::uint32_t /*session*/) { return "a\"b\n\\é"; };
+  prediction.identity = [](std::uint32_t /*session*/, std::uint32_t /*turn*/) {
+    return workload::Identity{"a\"b\n\\é"};
+  };
   EXPECT_EQ(Json::parse(rows_text(prediction)).at("session_id"), "a\"b\n\\é");
 }
 

@@ -26,6 +26,7 @@ class BlockKey {
   bool operator==(const BlockKey& other) const {
     return edge_ == other.edge_ && block_ == other.block_;
   }
+  kv::BlockRange range() const { return {edge_, block_, block_ + 1}; }
 
  private:
   workload::EdgeId edge_;
@@ -35,12 +36,12 @@ class BlockKey {
 
 class NaiveBlockPool final : public kv::BlockPool {
  public:
-  NaiveBlockPool(workload::PrefixTree& tree, Tokens block_size, std::int64_t blocks)
-      : BlockPool(tree, blocks), block_size_(block_size) {}
+  NaiveBlockPool(workload::PrefixTree& tree, const kv::CacheSettings& settings)
+      : BlockPool(tree, settings), block_size_(settings.block_size) {}
 
-  static std::unique_ptr<BlockPool> make(workload::PrefixTree& tree, Tokens block_size,
-                                         std::int64_t blocks) {
-    return std::make_unique<NaiveBlockPool>(tree, block_size, blocks);
+  static std::unique_ptr<BlockPool> make(workload::PrefixTree& tree,
+                                         const kv::CacheSettings& settings) {
+    return std::make_unique<NaiveBlockPool>(tree, settings);
   }
 
   Match match(workload::Path path, std::int32_t most) override {
@@ -64,8 +65,10 @@ class NaiveBlockPool final : public kv::BlockPool {
 
   void publish(kv::LeaseId id, std::int32_t blocks) override {
     Lease& lease = leases_[id];
-    for (auto i = static_cast<std::int32_t>(lease.blocks.size()); i < blocks; ++i)
+    for (auto i = static_cast<std::int32_t>(lease.blocks.size()); i < blocks; ++i) {
       lease.blocks.push_back(keyed_.insert(keyed_.end(), {{tree_, lease.path, i, block_size_}}));
+      tell_stored(id, keyed_.back().key.range());
+    }
   }
 
   std::int32_t close(kv::LeaseId id) override {
@@ -90,6 +93,7 @@ class NaiveBlockPool final : public kv::BlockPool {
           evict_checkpoint_before(victim == keyed_.end() ? kLatest : stamp(*victim));
       count -= blocks;
       if (blocks > 0) continue;
+      tell_evicted(victim->key.range());
       keyed_.erase(victim);
       --count;
       --idle_;
@@ -120,12 +124,14 @@ class NaiveBlockPool final : public kv::BlockPool {
 /// A trie of single pages. A page that starts a node says so, and has the stamp of all of it.
 class NaiveRadixCache final : public kv::RadixCache {
  public:
-  NaiveRadixCache(workload::PrefixTree& tree, Tokens page_size, std::int64_t pages, bool trims)
-      : RadixCache(tree, pages), page_size_(page_size), trims_(trims) {}
+  NaiveRadixCache(workload::PrefixTree& tree, const kv::CacheSettings& settings)
+      : RadixCache(tree, settings),
+        page_size_(settings.block_size),
+        trims_(settings.trims_leaves) {}
 
-  static std::unique_ptr<RadixCache> make(workload::PrefixTree& tree, Tokens page_size,
-                                          std::int64_t pages, bool trims_leaves) {
-    return std::make_unique<NaiveRadixCache>(tree, page_size, pages, trims_leaves);
+  static std::unique_ptr<RadixCache> make(workload::PrefixTree& tree,
+                                          const kv::CacheSettings& settings) {
+    return std::make_unique<NaiveRadixCache>(tree, settings);
   }
 
   Match match(workload::Path path, std::int32_t most) override {
@@ -155,6 +161,7 @@ class NaiveRadixCache final : public kv::RadixCache {
       pages_.push_back({{tree_, lease.path, i, page_size_}, parent, !extends, ++clock_});
       (parent ? parent->children : roots_).push_back(&pages_.back());
       lease.pages.push_back(&pages_.back());
+      tell_stored(id, pages_.back().key.range());
     }
   }
 
@@ -179,6 +186,7 @@ class NaiveRadixCache final : public kv::RadixCache {
       for (bool more = true; more; --count, --idle_, ++empty_) {
         more = !trims_ && !page->starts_node;
         const Page* removed = std::exchange(page, page->parent);
+        tell_evicted(removed->key.range());
         std::erase(page ? page->children : roots_, removed);
         pages_.remove_if([&](const Page& other) { return &other == removed; });
       }

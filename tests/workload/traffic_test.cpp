@@ -58,7 +58,7 @@ Texts serve(const Traffic& traffic, Status first_status = Status::kCompleted) {
       shared = std::max(shared, shared_tokens(tree, path, request.tokens));
     cached.push_back(tree.prefix(request.tokens, request.tokens.length));
     running.emplace(request.arrival + from_ms(10), request);
-    log.push_back(workload->session_label(request.session) + "@" +
+    log.push_back(workload->identity(request.session, request.turn).session + "@" +
                   testing::PrintToString(to_ms(request.arrival)) + " " +
                   std::to_string(request.prompt_tokens) + "/" + std::to_string(shared));
   }

@@ -32,10 +32,10 @@ class Profiler final : public cluster::Observer {
       }
     }
     for (const engine::Pass::Emission& emission : pass.emitted) emitted_.push_back(emission.id);
-    if (rank.target.dp_rank + 1 < pool.ranks) return;
+    if ((rank.index + 1) % pool.ranks != 0) return;
 
     // The pass after a stretch is like those in it, but for their shorter contexts.
-    const std::int64_t skipped = std::exchange(pool.skipped[rank.target.worker], 0);
+    const std::int64_t skipped = std::exchange(pool.skipped[rank.index / pool.ranks], 0);
     pool.slowest.decode_context -= pool.slowest.decode_requests * skipped / 2;
     const double passes = std::exchange(pool.slowest_time, {}) > FineDuration{} ? 1 + skipped : 0;
     if (rank.role != engine::Role::kDecode) before_.add(pool.slowest, passes * waiting_);
@@ -45,7 +45,8 @@ class Profiler final : public cluster::Observer {
   }
 
   void on_stretch(const Rank& rank, const cluster::Stretch& stretch) override {
-    pool_of(rank).skipped[rank.target.worker] = stretch.passes;
+    Pool& pool = pool_of(rank);
+    pool.skipped[rank.index / pool.ranks] = stretch.passes;
   }
 
   void on_outcome(const workload::Outcome& outcome) override {
@@ -56,12 +57,6 @@ class Profiler final : public cluster::Observer {
   void on_forwarded_token(workload::RequestId id, Time /*now*/, FineTime /*received*/) override {
     start(id);
   }
-  void on_checkpoint(workload::RequestId /*id*/, cluster::Checkpoint /*checkpoint*/,
-                     Time /*at*/) override {}
-  void on_placement(workload::RequestId /*id*/, const Rank& /*rank*/) override {}
-  void on_plan(const Rank& /*rank*/, const engine::Pass& /*pass*/, Time /*now*/) override {}
-  void on_handoff(workload::RequestId /*id*/, cluster::Milestone /*milestone*/,
-                  Time /*now*/) override {}
 
  private:
   /// A worker's ranks end a pass one after another, and the slowest has set its time.

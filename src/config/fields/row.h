@@ -57,6 +57,8 @@ std::span<const Field> speculation_fields();
 std::span<const Field> worker_fields();
 std::span<const Field> scheduler_fields();
 std::span<const Field> traffic_fields();
+std::span<const Field> agent_fields();
+std::span<const Field> search_fields();
 std::span<const Field> afd_fields();
 std::span<const Field> encoder_fields();
 std::span<const Field> image_fields();

@@ -40,8 +40,6 @@ constexpr auto kOthers = std::to_array<Field>({
         .by_default("{policy: round_robin, prefill_load_model: {type: none}}")
         .not_yet(),
     anything("planner", "Autoscaling.").by_default("{policy: disabled}").not_yet(),
-    anything("optimization", "The goal of a search.").not_yet(),
-    anything("optimizer", "The method of a search.").not_yet(),
 });
 
 }  // namespace
@@ -57,9 +55,11 @@ std::span<const Section> sections() {
       {kRolePrefix, worker_host_fields()},
       {"engine.workers.encoder.", encoder_fields()},
       {"traffic.", traffic_fields()},
+      {"traffic.", agent_fields()},
       {"traffic.source.images.", image_fields()},
       {"evaluation.sla.", kSla},
       {"execution.resources.", kResources},
+      {"", search_fields()},
       {"", kOthers},
   });
   return all;

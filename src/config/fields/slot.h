@@ -12,6 +12,7 @@
 namespace servecast::config {
 namespace slot {
 
+/// A file of rows specializes this for the parts that only it fills.
 template <typename Part>
 Part& part_of(const Scope& scope) {
   Engine& engine = scope.scenario.engine;

@@ -116,6 +116,10 @@ constexpr auto kFields = std::to_array<Field>({
     boolean("kv_cache.prefix_caching", "Reuse the cached blocks of earlier prompts.")
         .by_default("true")
         .into(kAt<&KvCache::prefix_caching>),
+    choice("kv_cache.eviction_policy", "lru lfu multi_lru priority belady",
+           "Which idle blocks the GPU cache gives up first. belady knows the future, as a bound.")
+        .by_default("lru")
+        .into(kAt<&KvCache::eviction_policy>),
     integer("kv_cache.bytes_per_token", 1, kMaxBytesPerToken,
             "KV bytes of a token on one GPU. It turns capacity.bytes into blocks.")
         .or_word("auto")

@@ -1,0 +1,64 @@
+#include "cli/options.h"
+
+#include "base/error.h"
+#include "base/spelling.h"
+#include "config/flags.h"
+#include "io/text_file.h"
+
+namespace servecast::cli {
+
+void add_inputs(Command& command, config::Inputs& inputs) {
+  command.group("Configuration");
+  command.option("-c,--config", "FILE", "A YAML file, such as one written for AISimulate",
+                 [&](const std::string& path) { inputs.file = path; });
+  command.option("--set", "PATH=VALUE", "Set any key, last of all; repeatable",
+                 [&](const std::string& setting) { inputs.overrides.push_back(setting); });
+  command.group("Shorthand for keys, applied after the file");
+  for (const config::Flag& flag : config::flags()) {
+    const std::string name = "--" + std::string(flag.name);
+    const auto use = [&flag, &inputs](const std::string& text) {
+      inputs.flags.push_back({std::string(flag.name), text});
+    };
+    if (flag.takes == config::Flag::Takes::kNothing) {
+      command.flag(name, std::string(flag.help), [use] { use("true"); });
+    } else {
+      command.option(name, std::string(flag.placeholder), std::string(flag.help), use);
+    }
+  }
+}
+
+std::optional<io::OutputFolder> Outputs::open_folder(bool has_file) const {
+  if (folder) return io::OutputFolder(io::expand_home(*folder), overwrite);
+  if (has_file) return io::OutputFolder("aisimulate-output", overwrite);
+  return std::nullopt;
+}
+
+void add_folder(Command& command, Outputs& outputs) {
+  command.option("--output-dir", "DIR",
+                 "Where to write; with -c the default is ./aisimulate-output",
+                 [&](const std::string& path) { outputs.folder = path; });
+  command.flag("--overwrite", "Replace the results in that folder",
+               [&] { outputs.overwrite = true; });
+}
+
+void add_format(Command& command, bool& json) {
+  command.choice("--format", "FORMAT", "What to print: table (the default) or json",
+                 {"table", "json"}, [&](const std::string& format) { json = format == "json"; });
+}
+
+double number_of(std::string_view flag, const std::string& text, double min, double max) {
+  const std::optional<double> number = config::Value::of_text(text).as_number();
+  if (!number || *number < min || *number > max)
+    fail_usage("{} takes a number from {:g} to {:g}, not {}", flag, min, max, printable(text));
+  return *number;
+}
+
+std::int64_t integer_of(std::string_view flag, const std::string& text, std::int64_t min,
+                        std::int64_t max) {
+  const std::optional<std::int64_t> integer = config::Value::of_text(text).as_integer();
+  if (!integer || *integer < min || *integer > max)
+    fail_usage("{} takes an integer from {} to {}, not {}", flag, min, max, printable(text));
+  return *integer;
+}
+
+}  // namespace servecast::cli

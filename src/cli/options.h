@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "cli/command.h"
+#include "config/load.h"
+#include "io/output_folder.h"
+
+/// The options that several commands share.
+namespace servecast::cli {
+
+/// `-c`, `--set` and the shorthand flags.
+void add_inputs(Command& command, config::Inputs& inputs);
+
+struct Outputs {
+  std::optional<std::string> folder;
+  bool overwrite = false;
+  bool json = false;
+
+  /// With a configuration file the command stands in for AISimulate, which always writes a folder.
+  std::optional<io::OutputFolder> open_folder(bool has_file) const;
+};
+
+/// `--output-dir` and `--overwrite`.
+void add_folder(Command& command, Outputs& outputs);
+/// `--format table|json`.
+void add_format(Command& command, bool& json);
+
+/// The value of `flag`. They throw a usage error that gives the range.
+double number_of(std::string_view flag, const std::string& text, double min, double max);
+std::int64_t integer_of(std::string_view flag, const std::string& text, std::int64_t min,
+                        std::int64_t max);
+
+}  // namespace servecast::cli

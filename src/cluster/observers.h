@@ -1,0 +1,58 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "cluster/observer.h"
+
+namespace servecast::cluster {
+
+/// Tells several observers the same, in order. Only one of them may listen to a cache.
+class Observers final : public Observer {
+ public:
+  explicit Observers(std::vector<Observer*> all) : all_(std::move(all)) {}
+
+  kv::Listener* listen(const Rank& rank, kv::Tier tier) override {
+    for (Observer* observer : all_)
+      if (kv::Listener* listener = observer->listen(rank, tier)) return listener;
+    return nullptr;
+  }
+  void on_arrival(const workload::Request& request) override {
+    tell(&Observer::on_arrival, request);
+  }
+  void on_checkpoint(workload::RequestId id, Checkpoint checkpoint, Time at) override {
+    tell(&Observer::on_checkpoint, id, checkpoint, at);
+  }
+  void on_placement(workload::RequestId id, const Rank& rank) override {
+    tell(&Observer::on_placement, id, rank);
+  }
+  void on_plan(const Rank& rank, const engine::Pass& pass, Time now) override {
+    tell(&Observer::on_plan, rank, pass, now);
+  }
+  void on_pass_end(const Rank& rank, const engine::Pass& pass, FineTime end,
+                   FineTime received) override {
+    tell(&Observer::on_pass_end, rank, pass, end, received);
+  }
+  void on_stretch(const Rank& rank, const Stretch& stretch) override {
+    tell(&Observer::on_stretch, rank, stretch);
+  }
+  void on_handoff(workload::RequestId id, Milestone milestone, Time now) override {
+    tell(&Observer::on_handoff, id, milestone, now);
+  }
+  void on_forwarded_token(workload::RequestId id, Time now, FineTime received) override {
+    tell(&Observer::on_forwarded_token, id, now, received);
+  }
+  void on_outcome(const workload::Outcome& outcome) override {
+    tell(&Observer::on_outcome, outcome);
+  }
+
+ private:
+  template <typename Fact, typename... Details>
+  void tell(Fact fact, const Details&... details) {
+    for (Observer* observer : all_) (observer->*fact)(details...);
+  }
+
+  std::vector<Observer*> all_;
+};
+
+}  // namespace servecast::cluster

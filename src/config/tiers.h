@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+/// The cache tiers below the GPU. Whether a section was given is `Scenario::given`'s to say.
+namespace servecast::config {
+
+enum class TierScope : std::uint8_t { kPrivate, kClusterShared };
+enum class WritePolicy : std::uint8_t { kWriteThrough, kWriteThroughSelective, kWriteBack };
+
+struct HostOffload {
+  /// Exactly one of the two.
+  std::optional<std::int64_t> num_host_blocks;
+  std::optional<std::int64_t> size;  ///< in bytes
+  TierScope scope{};
+  double d2h_bandwidth_gbps = 0;
+  double h2d_bandwidth_gbps = 0;
+  double shared_d2h_bandwidth_gbps = 0;
+  double shared_h2d_bandwidth_gbps = 0;
+  double latency_to_first_byte_ms = 0;
+};
+
+/// SGLang's own name for its host tier.
+struct HiCache {
+  HostOffload host;
+  WritePolicy write_policy{};
+};
+
+struct StorageOffload {
+  /// Exactly one of the two.
+  std::optional<std::int64_t> num_g3_blocks;
+  std::optional<std::int64_t> size;  ///< in bytes
+  TierScope scope{};
+  double read_bandwidth_gbps = 0;
+  double write_bandwidth_gbps = 0;
+  double shared_read_bandwidth_gbps = 0;
+  double shared_write_bandwidth_gbps = 0;
+  double latency_to_first_byte_ms = 0;
+};
+
+}  // namespace servecast::config

@@ -1,0 +1,55 @@
+#include "study/plan.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "study/cautions.h"
+#include "study/deployment.h"
+#include "study/describe.h"
+#include "study/host.h"
+#include "study/images.h"
+#include "study/traffic.h"
+
+namespace servecast::study {
+namespace {
+
+Time time_cap(const config::Stop& stop) {
+  if (!stop.max_virtual_time_seconds) return kNever;
+  return Time(from_ms(std::min(*stop.max_virtual_time_seconds * 1000, kMaxRunMs)));
+}
+
+/// Two roles on one GPU would say the same thing twice.
+std::vector<std::string> without_repeats(std::vector<std::string> sentences) {
+  std::vector<std::string> kept;
+  for (std::string& sentence : sentences)
+    if (std::ranges::find(kept, sentence) == kept.end()) kept.push_back(std::move(sentence));
+  return kept;
+}
+
+}  // namespace
+
+Plan make_plan(config::Scenario& scenario, const Specs& specs,
+               const std::optional<workload::LoadedTrace>& trace, model::Remarks remarks) {
+  const Tokens visual_tokens = image_tokens(scenario, specs);
+  std::vector<Pool> pools = size_pools(
+      scenario, specs, longest_request(scenario.traffic.source, trace) + visual_tokens, remarks);
+  add_cautions(scenario.engine, pools, remarks);
+  choose_link_speed(scenario.engine, pools, remarks);
+  cluster::Deployment deployment = make_deployment(scenario.engine, pools);
+  add_host_costs(scenario, deployment);
+  add_images(scenario, specs, pools.front(), deployment);
+
+  report::Setup setup = describe(scenario, pools);
+  setup.traffic = describe_traffic(scenario.traffic, trace);
+  if (visual_tokens > 0)
+    setup.traffic += describe_images(scenario.traffic.source.images, visual_tokens);
+  setup.encoders = describe_encoders(scenario, specs, deployment);
+  setup.notes = without_repeats(std::move(remarks.notes));
+  setup.warnings = without_repeats(std::move(remarks.warnings));
+  workload::Traffic traffic = make_traffic(scenario.traffic, trace, pools.front().block_size);
+  return {std::move(setup),          std::move(pools), std::move(deployment),
+          std::move(traffic),        visual_tokens,    time_cap(scenario.traffic.stop),
+          front_end(scenario.engine)};
+}
+
+}  // namespace servecast::study

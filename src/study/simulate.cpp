@@ -1,0 +1,44 @@
+#include "study/simulate.h"
+
+#include <chrono>
+#include <memory>
+#include <utility>
+
+#include "report/record_run.h"
+#include "workload/images.h"
+
+namespace servecast::study {
+namespace {
+
+/// A workload and the tree that its prompts are in. They outlive the run, to name its sessions.
+struct Clients {
+  Clients(const workload::Traffic& traffic, Tokens image_tokens)
+      : workload(workload::make_workload(traffic, tree)) {
+    if (image_tokens > 0) workload = workload::with_images(std::move(workload), image_tokens, tree);
+  }
+
+  workload::PrefixTree tree;
+  std::unique_ptr<workload::Workload> workload;
+};
+
+}  // namespace
+
+report::Prediction simulate(const Plan& plan, const SimulateOptions& options) {
+  const auto started = std::chrono::steady_clock::now();
+  const auto clients = std::make_shared<Clients>(plan.traffic, plan.image_tokens);
+  const report::RunOptions run{.cap = plan.cap,
+                               .front_end = plan.front_end,
+                               .observers = options.observers,
+                               .progress = options.progress};
+  report::Prediction prediction{
+      .setup = plan.setup,
+      .record = report::record_run(plan.deployment, clients->tree, *clients->workload, run),
+      .identity = [clients](std::uint32_t session, std::uint32_t turn) {
+        return clients->workload->identity(session, turn);
+      }};
+  prediction.summary = report::summarize(prediction.setup, prediction.record);
+  prediction.wall_time_ms = to_ms(std::chrono::steady_clock::now() - started);
+  return prediction;
+}
+
+}  // namespace servecast::study

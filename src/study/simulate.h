@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "base/progress.h"
+#include "cluster/observer.h"
+#include "report/prediction.h"
+#include "study/plan.h"
+
+namespace servecast::study {
+
+struct SimulateOptions {
+  Progress progress = ignore_progress;  ///< may throw, to stop the run
+  std::vector<cluster::Observer*> observers{};
+};
+
+report::Prediction simulate(const Plan& plan, const SimulateOptions& options = {});
+
+}  // namespace servecast::study
