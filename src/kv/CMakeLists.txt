@@ -1,1 +1,1 @@
-servecast_folder(kv USES workload NEEDS boost)
+servecast_folder(kv USES workload NEEDS boost xxhash)

@@ -71,6 +71,19 @@ struct EdgeTokens {
   Alphabet alphabet = Alphabet::kBlockIds;
 };
 
+// Token ids have 32 bits: the lowest quarter is a model's, the next is for block ids, and the upper
+// half for private tokens.
+constexpr std::uint32_t kQuarter = 1U << 30U;
+constexpr std::uint32_t kFirstPrivateToken = 2 * kQuarter;
+
+/// An id too wide for its quarter is hashed anew at each position, so that two such ids agree in a
+/// stray token at most, and not in a whole run.
+std::uint32_t token_id(const EdgeTokens& tokens, Tokens position) {
+  const std::uint64_t id = tokens.ids[(position - tokens.origin) / tokens.run_length];
+  const std::uint64_t narrow = id < kQuarter ? id : mix(mix(id) + position) % kQuarter;
+  return (tokens.alphabet == Alphabet::kBlockIds ? kQuarter : 0) + narrow;
+}
+
 }  // namespace
 
 struct PrefixTree::Contents {
@@ -127,9 +140,26 @@ Path PrefixTree::prefix(Path path, Tokens length) {
   return {path.edge, length};
 }
 
+void PrefixTree::token_ids(Path path, Tokens begin, std::vector<std::uint32_t>& ids) const {
+  ids.resize(path.length - begin);
+  for (Tokens position = path.length - 1; position >= begin; --position) {
+    path.edge = edge_at(path, position);
+    const Edge& edge = edges_[path.edge];
+    ids[position - begin] = edge.is_private ? kFirstPrivateToken + edge.number
+                                            : token_id(contents_->tokens[path.edge], position);
+  }
+}
+
 // The caller's reference to `from` becomes the new edge's reference to its parent.
 EdgeId PrefixTree::add_edge(Path from, Tokens count, bool is_private) {
-  const Edge edge{from.edge, from.length, from.length + count, depth(from.edge) + 1, 1, is_private};
+  const std::uint32_t number = ++(is_private ? private_edges_made_ : shared_edges_made_);
+  const Edge edge{.parent = from.edge,
+                  .start = from.length,
+                  .end = from.length + count,
+                  .depth = depth(from.edge) + 1,
+                  .references = 1,
+                  .number = number % kFirstPrivateToken,
+                  .is_private = is_private};
   if (unused_.empty()) {
     edges_.push_back(edge);
     return static_cast<EdgeId>(edges_.size() - 1);

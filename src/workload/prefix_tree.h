@@ -62,6 +62,13 @@ class PrefixTree {
     while (start(path.edge) > position) path.edge = parent(path.edge);
     return path.edge;
   }
+  /// Tells an edge from the others that have had its id.
+  std::uint64_t serial(EdgeId edge) const {
+    return edges_[edge].number * std::uint64_t{2} + (edges_[edge].is_private ? 1 : 0);
+  }
+  /// Replaces `ids` with the tokens of `path` from `begin` on. A model's token ids are themselves;
+  /// a trace's block ids and private tokens get numbers above any vocabulary.
+  void token_ids(Path path, Tokens begin, std::vector<std::uint32_t>& ids) const;
   /// Live edges, the root aside.
   std::size_t size() const { return edges_.size() - unused_.size() - 1; }
 
@@ -72,7 +79,9 @@ class PrefixTree {
     Tokens end = 0;
     std::int32_t depth = 0;
     std::int32_t references = 0;
-    bool is_private = false;
+    // Private edges are counted apart, as when shared ones are made depends on the caches.
+    std::uint32_t number : 31 = 0;
+    bool is_private : 1 = false;
   };
   struct Contents;  // the tokens of shared edges, and the index of branches
 
@@ -81,6 +90,8 @@ class PrefixTree {
 
   std::vector<Edge> edges_;
   std::vector<EdgeId> unused_;
+  std::uint32_t shared_edges_made_ = 0;
+  std::uint32_t private_edges_made_ = 0;
   std::unique_ptr<Contents> contents_;
 };
 
