@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/slab.h"
+#include "kv/eviction/ranking.h"
 
 namespace servecast::kv {
 
@@ -15,7 +16,7 @@ using workload::PrefixTree;
 
 using IdleHook = boost::intrusive::list_member_hook<>;
 
-struct Cache::Entry : Checkpoint {
+struct Cache::Entry : Checkpoint, Ranked {
   // Among the checkpoints of its edge.
   Entry* older = nullptr;
   Entry* newer = nullptr;
@@ -27,11 +28,18 @@ struct Cache::Checkpoints {
   Slab<Entry> entries;
   boost::unordered_flat_map<EdgeId, Entry*> newest_by_edge;
   boost::intrusive::list<Entry, boost::intrusive::member_hook<Entry, IdleHook, &Entry::idle_hook>>
-      idle;  // oldest first
+      idle;                 // oldest first
+  IdleOrder<Entry> ranked;  // in place of that, with a ranking
 };
 
 Cache::Cache(PrefixTree& tree, const CacheSettings& settings)
-    : tree_(tree), empty_(settings.blocks), listener_(settings.listener) {}
+    : tree_(tree),
+      empty_(settings.blocks),
+      tokens_per_block_(settings.block_size),
+      listener_(settings.listener) {
+  if (settings.eviction.policy != EvictionPolicy::kLru)
+    ranking_ = std::make_unique<Ranking>(tree, settings);
+}
 
 Cache::~Cache() {
   if (!checkpoints_) return;
@@ -45,6 +53,7 @@ Checkpoint& Cache::add_checkpoint(Checkpoint::Kind kind, Path path, Tokens posit
   Entry& entry = checkpoints_->entries.take();
   static_cast<Checkpoint&>(entry) = {
       .kind = kind, .position = position, .blocks = blocks, .holders = 1, .serial = ++clock_};
+  entry.standing = {};
   entry.edge = position > 0 ? tree_.edge_at(path, position - 1) : PrefixTree::kRoot;
   Entry*& newest = checkpoints_->newest_by_edge[entry.edge];
   entry.older = newest;
@@ -83,9 +92,7 @@ void Cache::release(Checkpoint& checkpoint) {
   if (--checkpoint.holders > 0) return;
   auto& entry = static_cast<Entry&>(checkpoint);
   entry.idle_since = ++clock_;
-  checkpoints_->idle.push_back(entry);
-  oldest_checkpoint_stamp_ = std::min(oldest_checkpoint_stamp_, entry.idle_since);
-  idle_ += entry.blocks;
+  join_idle(entry);
 }
 
 void Cache::drop(Checkpoint& checkpoint) {
@@ -117,11 +124,63 @@ std::int64_t Cache::evict_checkpoint() {
   return victim.blocks;
 }
 
+std::int64_t Cache::evict_checkpoint_before(const Precedence& precedence) {
+  Entry* victim = checkpoints_ ? checkpoints_->ranked.first(*ranking_) : nullptr;
+  if (!victim || victim->precedence > precedence) return 0;
+  drop(*victim);
+  return victim->blocks;
+}
+
+const Appraisal& Cache::appraise(LeaseId lease, Path path, std::int32_t blocks) {
+  const Appraisal& appraisal = ranking_->appraise(tenants_[lease], {path.edge, 0, blocks});
+  if (!checkpoints_) return appraisal;
+  checkpoints_->ranked.demote(appraisal.lapsed, *ranking_);
+  // Those in its last, partial block count too.
+  Tokens most = std::min(path.length, (blocks + 1) * tokens_per_block_ - 1);
+  for (EdgeId edge = path.edge; edge != PrefixTree::kRoot; edge = tree_.parent(edge)) {
+    const auto known = checkpoints_->newest_by_edge.find(edge);
+    Entry* entry = known == checkpoints_->newest_by_edge.end() ? nullptr : known->second;
+    for (; entry; entry = entry->older)
+      if (entry->position <= most) credit_checkpoint(*entry, appraisal);
+    most = std::min(most, tree_.start(edge));
+  }
+  return appraisal;
+}
+
+// It is of use only with the blocks before it, so it gets the credit of the last.
+void Cache::credit_checkpoint(Entry& entry, const Appraisal& appraisal) {
+  const auto credit = std::ranges::lower_bound(
+      appraisal.credits, entry.position / tokens_per_block_, {}, &Credit::end);
+  if (entry.holders == 0) leave_idle(entry);
+  if (credit != appraisal.credits.end()) ranking_->credit(entry.standing, *credit);
+  entry.standing.credited = true;
+  if (entry.holders == 0) join_idle(entry);
+}
+
+bool Cache::has_pins() const { return ranking_->has_pins(); }
+
+void Cache::join_idle(Entry& entry) {
+  idle_ += entry.blocks;
+  if (!ranking_) {
+    checkpoints_->idle.push_back(entry);
+    oldest_checkpoint_stamp_ = std::min(oldest_checkpoint_stamp_, entry.idle_since);
+    return;
+  }
+  Precedence precedence = ranking_->precedence(entry.standing, entry.idle_since);
+  // Its request still runs, so what it is worth is not yet known.
+  if (!entry.standing.credited && entry.position > 0) precedence.worth = kLastPrecedence.worth;
+  checkpoints_->ranked.insert(entry, precedence);
+}
+
 void Cache::leave_idle(Entry& entry) {
+  idle_ -= entry.blocks;
+  if (ranking_) {
+    checkpoints_->ranked.erase(entry);
+    return;
+  }
   auto& idle = checkpoints_->idle;
   idle.erase(idle.iterator_to(entry));
   oldest_checkpoint_stamp_ = idle.empty() ? kLatest : idle.front().idle_since;
-  idle_ -= entry.blocks;
 }
 
 }  // namespace servecast::kv

@@ -12,6 +12,10 @@
 
 namespace servecast::kv {
 
+class Ranking;
+struct Appraisal;
+struct Precedence;
+
 /// Names the cached blocks that one request holds. Callers keep ids small by reusing them.
 using LeaseId = std::uint32_t;
 
@@ -20,6 +24,8 @@ struct Tenant {
   workload::RequestId request = 0;
   std::int32_t priority = 0;
   Duration pin{};
+  /// False if it only keeps the blocks in place, as for a copy, which eviction counts as no use.
+  bool uses = true;
 };
 
 struct CacheSettings {
@@ -63,7 +69,7 @@ class Cache {
     tenants_[lease] = tenant;
   }
   /// Whether what it evicts depends on when, so that passes cannot be skipped for now.
-  virtual bool changes_with_time() const { return false; }
+  bool changes_with_time() const { return ranking_ && has_pins(); }
 
   /// Empty and idle blocks.
   std::int64_t available() const { return empty_ + idle_; }
@@ -101,6 +107,8 @@ class Cache {
     if (listener_) listener_->on_evict(blocks);
   }
 
+  const Tenant& tenant(LeaseId lease) const { return tenants_[lease]; }
+
   /// Empties at least `count` idle blocks, or all of them.
   virtual void evict(std::int64_t count) = 0;
   /// Evicts the checkpoint idle longest, if that is since before `stamp`. Returns its blocks, or 0.
@@ -108,10 +116,18 @@ class Cache {
     return oldest_checkpoint_stamp_ < stamp ? evict_checkpoint() : 0;
   }
 
+  // Only with a `ranking_`.
+  /// The same, if it goes before `precedence`.
+  std::int64_t evict_checkpoint_before(const Precedence& precedence);
+  /// Has the policy appraise the first `blocks` of `path`, which `lease` is letting go of, and
+  /// credits the checkpoints among them. The caller credits the blocks.
+  const Appraisal& appraise(LeaseId lease, workload::Path path, std::int32_t blocks);
+
   workload::PrefixTree& tree_;
   std::int64_t empty_;
   std::int64_t idle_ = 0;
-  std::uint64_t clock_ = 0;  ///< stamps come from it
+  std::uint64_t clock_ = 0;           ///< stamps come from it
+  std::unique_ptr<Ranking> ranking_;  ///< null under `lru`
 
  private:
   struct Entry;
@@ -119,8 +135,12 @@ class Cache {
 
   void evict_for(std::int64_t count);
   std::int64_t evict_checkpoint();
+  void join_idle(Entry& entry);
   void leave_idle(Entry& entry);
+  bool has_pins() const;
+  void credit_checkpoint(Entry& entry, const Appraisal& appraisal);
 
+  Tokens tokens_per_block_;
   Listener* listener_;
   std::vector<Tenant> tenants_;               // by lease
   std::unique_ptr<Checkpoints> checkpoints_;  // made with the first

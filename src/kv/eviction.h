@@ -4,11 +4,17 @@
 
 namespace servecast::kv {
 
+class Future;
+
 enum class EvictionPolicy : std::uint8_t { kLru, kLfu, kMultiLru, kPriority, kBelady };
 
 /// Which idle blocks the GPU caches of a pool give up first.
 struct EvictionSettings {
   EvictionPolicy policy = EvictionPolicy::kLru;
+  /// `kMultiLru` halves its counts after this many uses of blocks, as Dynamo's sketch does.
+  std::int32_t halving_period = 10 << 21;
+  /// What `kBelady` knows. It serves one run.
+  Future* future = nullptr;
 };
 
 }  // namespace servecast::kv

@@ -2,11 +2,13 @@
 #include <boost/container/small_vector.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <ranges>
+#include <type_traits>
 #include <vector>
 
 #include "base/error.h"
 #include "base/slab.h"
 #include "kv/block_pool.h"
+#include "kv/eviction/ranking.h"
 
 namespace servecast::kv {
 namespace {
@@ -15,54 +17,60 @@ using workload::EdgeId;
 using workload::Path;
 using workload::PrefixTree;
 
+/// An idle extent's place under `lru`.
+struct RingLink {
+  RingLink* evicted_before = this;
+  RingLink* evicted_after = this;
+  std::uint64_t idle_since = std::numeric_limits<std::uint64_t>::max();
+};
+
 /// One copy of the blocks [begin, end). A block belongs to the edge that holds its last token.
-struct Extent {
+template <typename Place>
+struct BasicExtent : Place {
   EdgeId edge = 0;
   std::int32_t begin = 0;
   std::int32_t end = 0;
   std::int32_t holders = 0;
   // Among the extents of its edge. The halves of a split stay neighbours.
-  Extent* older = nullptr;
-  Extent* newer = nullptr;
-  // In the ring of idle extents.
-  Extent* evicted_before = nullptr;
-  Extent* evicted_after = nullptr;
-  std::uint64_t idle_since = 0;
+  BasicExtent* older = nullptr;
+  BasicExtent* newer = nullptr;
 
   std::int32_t size() const { return end - begin; }
 };
 
-struct EdgeExtents {
-  Extent* oldest = nullptr;
-  Extent* newest = nullptr;
-};
-
-/// `first` and the pieces that later splits made of it, up to the block `end`.
-struct Hold {
-  Extent* first;
-  std::int32_t end;
-
-  Extent* last() const {
-    Extent* piece = first;
-    while (piece->end != end) piece = piece->newer;
-    return piece;
-  }
-};
-
-struct Lease {
-  Path path;
-  boost::container::small_vector<Hold, 3> holds;
-
-  std::int32_t blocks() const { return holds.empty() ? 0 : holds.back().end; }
-};
-
+/// `lru` keeps its idle extents in a ring, and pays nothing for the other policies, which rank
+/// them.
+template <bool kRanked>
 class ExtentPool final : public BlockPool {
+  using Extent = BasicExtent<std::conditional_t<kRanked, Ranked, RingLink>>;
+
+  struct EdgeExtents {
+    Extent* oldest = nullptr;
+    Extent* newest = nullptr;
+  };
+
+  /// `first` and the pieces that later splits made of it, up to the block `end`.
+  struct Hold {
+    Extent* first;
+    std::int32_t end;
+
+    Extent* last() const {
+      Extent* piece = first;
+      while (piece->end != end) piece = piece->newer;
+      return piece;
+    }
+  };
+
+  struct Lease {
+    Path path;
+    boost::container::small_vector<Hold, 3> holds;
+
+    std::int32_t blocks() const { return holds.empty() ? 0 : holds.back().end; }
+  };
+
  public:
   ExtentPool(PrefixTree& tree, const CacheSettings& settings)
-      : BlockPool(tree, settings), block_size_(settings.block_size) {
-    idle_ring_.evicted_before = idle_ring_.evicted_after = &idle_ring_;
-    idle_ring_.idle_since = kLatest;
-  }
+      : BlockPool(tree, settings), block_size_(settings.block_size) {}
   ~ExtentPool() override {
     for (const auto& entry : edges_) tree_.release(entry.first);
   }
@@ -96,7 +104,7 @@ class ExtentPool final : public BlockPool {
     for (const BlockRange& segment : segments(lease.path, lease.blocks(), blocks)) {
       // Growing an extent is right only while no newer copy could come between in age.
       Extent* last = lease.holds.empty() ? nullptr : lease.holds.back().last();
-      if (last && last->edge == segment.edge && last->holders == 1 && !last->newer) {
+      if (last && last->edge == segment.edge && may_grow(*last)) {
         last->end = lease.holds.back().end = segment.end;
       } else {
         lease.holds.push_back({&add_extent(segment), segment.end});
@@ -107,9 +115,11 @@ class ExtentPool final : public BlockPool {
   std::int32_t close(LeaseId id) override {
     Lease& lease = leases_[id];
     const std::int32_t blocks = lease.blocks();
+    if constexpr (kRanked)
+      if (tenant(id).uses) credit_blocks(id);
     for (const Hold& hold : lease.holds | std::views::reverse) {
       for (Extent* piece = hold.last();; piece = piece->older) {
-        if (--piece->holders == 0) join_idle(*piece, idle_ring_, ++clock_);
+        if (--piece->holders == 0) join_idle(*piece);
         if (piece == hold.first) break;
       }
     }
@@ -120,11 +130,9 @@ class ExtentPool final : public BlockPool {
  protected:
   void evict(std::int64_t count) override {
     while (count > 0 && idle_ > 0) {
-      Extent& victim = *idle_ring_.evicted_after;
-      if (const std::int64_t blocks = evict_checkpoint_before(victim.idle_since); blocks > 0) {
-        count -= blocks;
-        continue;
-      }
+      Extent* next = choose_victim(count);
+      if (!next) continue;
+      Extent& victim = *next;
       const auto taken = static_cast<std::int32_t>(std::min<std::int64_t>(count, victim.size()));
       tell_evicted({victim.edge, victim.end - taken, victim.end});
       if (count < victim.size()) {
@@ -173,7 +181,7 @@ class ExtentPool final : public BlockPool {
     if (is_new) tree_.retain(segment.edge);
     EdgeExtents& list = entry->second;
     Extent& extent = extents_.take();
-    extent = {segment.edge, segment.begin, segment.end, 1, list.newest};
+    extent = {{}, segment.edge, segment.begin, segment.end, 1, list.newest};
     (list.newest ? list.newest->newer : list.oldest) = &extent;
     list.newest = &extent;
     return extent;
@@ -193,36 +201,97 @@ class ExtentPool final : public BlockPool {
   /// Cuts `front` at `block` and returns the rest.
   Extent& split(Extent& front, std::int32_t block) {
     Extent& back = extents_.take();
-    back = {front.edge, block, front.end, front.holders, &front, front.newer};
+    back = {{}, front.edge, block, front.end, front.holders, &front, front.newer};
     (front.newer ? front.newer->older : edges_.find(front.edge)->second.newest) = &back;
     front.newer = &back;
     front.end = block;
-    if (back.holders == 0) {
-      idle_ -= back.size();
-      join_idle(back, front, front.idle_since);
-    }
+    if constexpr (kRanked) back.standing = front.standing;
+    if (back.holders == 0) split_idle(front, back);
     return back;
   }
 
-  /// `extent` will be evicted just before `next`.
-  void join_idle(Extent& extent, Extent& next, std::uint64_t since) {
-    extent.idle_since = since;
-    extent.evicted_after = &next;
-    extent.evicted_before = next.evicted_before;
-    extent.evicted_before->evicted_after = next.evicted_before = &extent;
-    idle_ += extent.size();
+  /// New blocks cannot share the standing of used ones.
+  static bool may_grow(const Extent& extent) {
+    if constexpr (kRanked)
+      if (extent.standing.credited) return false;
+    return extent.holders == 1 && !extent.newer;
   }
 
-  void leave_idle(const Extent& extent) {
-    extent.evicted_before->evicted_after = extent.evicted_after;
-    extent.evicted_after->evicted_before = extent.evicted_before;
+  void credit_blocks(LeaseId id) {
+    const Lease& lease = leases_[id];
+    const Appraisal& appraisal = appraise(id, lease.path, lease.blocks());
+    idle_order_.demote(appraisal.lapsed, *ranking_);
+    auto credit = appraisal.credits.begin();
+    for (const Hold& hold : lease.holds) {
+      for (Extent* piece = hold.first;; piece = piece->newer) {
+        if (credit->end == piece->begin) ++credit;
+        if (credit->end < piece->end) split(*piece, credit->end);
+        ranking_->credit(piece->standing, *credit);
+        if (piece->end == hold.end) break;
+      }
+    }
+  }
+
+  /// The idle extent to go next, unless it evicts a checkpoint instead and takes that off `count`.
+  Extent* choose_victim(std::int64_t& count) {
+    std::int64_t blocks = 0;
+    if constexpr (kRanked) {
+      Extent* first = idle_order_.first(*ranking_);
+      blocks = evict_checkpoint_before(first ? first->precedence : kLastPrecedence);
+      if (blocks == 0) return first;
+    } else {
+      RingLink* first = idle_order_.evicted_after;
+      blocks = evict_checkpoint_before(first->idle_since);
+      if (blocks == 0) return static_cast<Extent*>(first);
+    }
+    count -= blocks;
+    return nullptr;
+  }
+
+  void join_idle(Extent& extent) {
+    idle_ += extent.size();
+    if constexpr (kRanked) {
+      // It takes a stamp for each block, so that its pieces can have their own.
+      idle_order_.insert(extent, ranking_->precedence(extent.standing, clock_ + 1));
+      clock_ += extent.size();
+    } else {
+      link_before(extent, idle_order_, ++clock_);
+    }
+  }
+
+  /// `back`, just cut from `front`, will be evicted just before it.
+  void split_idle(Extent& front, Extent& back) {
+    if constexpr (kRanked) {
+      Precedence precedence = front.precedence;
+      idle_order_.erase(front);
+      idle_order_.insert(back, precedence);
+      precedence.stamp += back.size();
+      idle_order_.insert(front, precedence);
+    } else {
+      link_before(back, front, front.idle_since);
+    }
+  }
+
+  static void link_before(RingLink& link, RingLink& next, std::uint64_t since) {
+    link = {next.evicted_before, &next, since};
+    link.evicted_before->evicted_after = next.evicted_before = &link;
+  }
+
+  void leave_idle(Extent& extent) {
     idle_ -= extent.size();
+    if constexpr (kRanked) {
+      idle_order_.erase(extent);
+    } else {
+      extent.evicted_before->evicted_after = extent.evicted_after;
+      extent.evicted_after->evicted_before = extent.evicted_before;
+    }
   }
 
   Tokens block_size_;
   Slab<Extent> extents_;
   boost::unordered_flat_map<EdgeId, EdgeExtents> edges_;
-  Extent idle_ring_;  // the sentinel: what follows it is evicted first
+  // The ring is known by its sentinel: what follows that is evicted first.
+  std::conditional_t<kRanked, IdleOrder<Extent>, RingLink> idle_order_;
   std::vector<Lease> leases_;
   std::vector<BlockRange> segments_;
 };
@@ -230,7 +299,9 @@ class ExtentPool final : public BlockPool {
 }  // namespace
 
 std::unique_ptr<BlockPool> make_extent_pool(PrefixTree& tree, const CacheSettings& settings) {
-  return std::make_unique<ExtentPool>(tree, settings);
+  if (settings.eviction.policy == EvictionPolicy::kLru)
+    return std::make_unique<ExtentPool<false>>(tree, settings);
+  return std::make_unique<ExtentPool<true>>(tree, settings);
 }
 
 }  // namespace servecast::kv

@@ -4,10 +4,12 @@
 #include <boost/intrusive/set.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <ranges>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "base/slab.h"
+#include "kv/eviction/ranking.h"
 
 namespace servecast::kv {
 namespace {
@@ -19,8 +21,9 @@ using workload::PrefixTree;
 using LeafHook = boost::intrusive::set_base_hook<>;
 
 /// The pages [begin, end) of a path through `edge`, which the node keeps referenced.
-struct Node : LeafHook {
-  Node* parent = nullptr;
+template <typename Place>
+struct BasicNode : Place {
+  BasicNode* parent = nullptr;
   EdgeId edge = PrefixTree::kRoot;
   EdgeId first_edge = PrefixTree::kRoot;  // holds its first page's last token
   std::int32_t begin = 0;
@@ -30,7 +33,7 @@ struct Node : LeafHook {
   std::uint64_t stamp = 0;
 
   std::int32_t size() const { return end - begin; }
-  bool operator<(const Node& other) const { return stamp < other.stamp; }
+  bool operator<(const BasicNode& other) const { return stamp < other.stamp; }
 };
 
 /// A page's number and the edge of its last token name it in the whole tree.
@@ -38,12 +41,18 @@ std::uint64_t page_key(EdgeId edge, std::int32_t page) {
   return std::uint64_t{edge} << 32U | static_cast<std::uint32_t>(page);
 }
 
-struct Lease {
-  Path path;
-  Node* last = nullptr;
-};
-
+/// `lru` orders its leaves by stamp, and pays nothing for the other policies, which rank them.
+template <bool kRanked>
 class RadixTree final : public RadixCache {
+  using Node = BasicNode<std::conditional_t<kRanked, Ranked, LeafHook>>;
+
+  struct Lease {
+    Path path;
+    Node* last = nullptr;
+    /// A request that is turned away locks its prefix, but never inserts.
+    bool has_run = false;
+  };
+
  public:
   RadixTree(PrefixTree& tree, const CacheSettings& settings)
       : RadixCache(tree, settings),
@@ -71,6 +80,7 @@ class RadixTree final : public RadixCache {
 
   void insert(LeaseId id, std::int32_t pages, bool renew) override {
     Lease& lease = leases_[id];
+    lease.has_run = true;
     const std::int32_t had = lease.last->end;
     if (pages <= had && !renew) return;
     lock_cached(lease, pages);
@@ -80,7 +90,7 @@ class RadixTree final : public RadixCache {
     const EdgeId edge = tree_.edge_at(lease.path, pages * page_size_ - 1);
     tree_.retain(edge);
     tell_stored(id, {edge, last.end, pages});
-    if (&last != &root_ && last.children == 0 && last.locks == 1) {
+    if (may_grow(last)) {
       tree_.release(std::exchange(last.edge, edge));
       last.end = pages;
       return;
@@ -92,11 +102,13 @@ class RadixTree final : public RadixCache {
   }
 
   std::int32_t unlock(LeaseId id) override {
+    if constexpr (kRanked)
+      if (leases_[id].has_run && tenant(id).uses) credit_pages(id);
     Node* last = leases_[id].last;
     for (Node* node = last; node != &root_; node = node->parent) {
       if (--node->locks > 0) continue;
       idle_ += node->size();
-      if (node->children == 0) leaves_.insert(*node);
+      if (node->children == 0) add_leaf(*node);
     }
     return last->end;
   }
@@ -104,12 +116,9 @@ class RadixTree final : public RadixCache {
  protected:
   void evict(std::int64_t count) override {
     while (count > 0 && idle_ > 0) {
-      const std::uint64_t oldest = leaves_.empty() ? kLatest : leaves_.begin()->stamp;
-      if (const std::int64_t pages = evict_checkpoint_before(oldest); pages > 0) {
-        count -= pages;
-        continue;
-      }
-      Node& leaf = *leaves_.begin();
+      Node* next = choose_victim(count);
+      if (!next) continue;
+      Node& leaf = *next;
       const std::int64_t pages = trims_leaves_ && count < leaf.size() ? count : leaf.size();
       count -= pages;
       empty_ += pages;
@@ -157,11 +166,11 @@ class RadixTree final : public RadixCache {
     ++clock_;
     for (Node* node = lease.last; node != &root_; node = node->parent) node->stamp = clock_;
     descend(*lease.last, lease.path, most, [&](Node& node, std::int32_t end) {
-      if (node.is_linked()) leaves_.erase(leaves_.iterator_to(node));
+      if (node.locks == 0 && node.children == 0) erase_leaf(node);
       node.stamp = clock_;
       lease.last = end < node.end ? &split(node, end) : &node;
       if (lease.last->locks++ == 0) idle_ -= lease.last->size();
-      if (node.locks == 0 && node.children == 0) leaves_.insert(node);
+      if (node.locks == 0 && node.children == 0) add_leaf(node);
     });
   }
 
@@ -171,6 +180,7 @@ class RadixTree final : public RadixCache {
     node.edge = edge;
     node.end = end;
     node.children = 0;
+    if constexpr (kRanked) node.standing = {};
     attach(node, parent);
     return node;
   }
@@ -190,17 +200,70 @@ class RadixTree final : public RadixCache {
     front.locks = back.locks;
     front.stamp = back.stamp;
     front.children = 1;
+    if constexpr (kRanked) front.standing = back.standing;
     attach(back, front);
     return front;
   }
 
   void remove_leaf(Node& leaf) {
-    leaves_.erase(leaves_.iterator_to(leaf));
+    erase_leaf(leaf);
     by_first_page_.erase(page_key(leaf.first_edge, leaf.begin));
     tree_.release(leaf.edge);
     Node& parent = *leaf.parent;
-    if (--parent.children == 0 && parent.locks == 0 && &parent != &root_) leaves_.insert(parent);
+    if (--parent.children == 0 && parent.locks == 0 && &parent != &root_) add_leaf(parent);
     nodes_.give_back(leaf);
+  }
+
+  /// New pages cannot share the standing of used ones.
+  bool may_grow(const Node& node) const {
+    if constexpr (kRanked)
+      if (node.standing.credited) return false;
+    return &node != &root_ && node.children == 0 && node.locks == 1;
+  }
+
+  void credit_pages(LeaseId id) {
+    const Lease& lease = leases_[id];
+    const Appraisal& appraisal = appraise(id, lease.path, lease.last->end);
+    leaves_.demote(appraisal.lapsed, *ranking_);
+    Node* node = lease.last;
+    for (std::size_t i = appraisal.credits.size(); i-- > 0;) {
+      const std::int32_t begin = i == 0 ? 0 : appraisal.credits[i - 1].end;
+      for (; node->end > begin; node = node->parent) {
+        if (node->begin < begin) split(*node, begin);
+        ranking_->credit(node->standing, appraisal.credits[i]);
+      }
+    }
+  }
+
+  /// The leaf to go next, unless it evicts a checkpoint instead and takes that off `count`.
+  Node* choose_victim(std::int64_t& count) {
+    Node* first = nullptr;
+    std::int64_t pages = 0;
+    if constexpr (kRanked) {
+      first = leaves_.first(*ranking_);
+      pages = evict_checkpoint_before(first ? first->precedence : kLastPrecedence);
+    } else {
+      if (!leaves_.empty()) first = &*leaves_.begin();
+      pages = evict_checkpoint_before(first ? first->stamp : kLatest);
+    }
+    count -= pages;
+    return pages == 0 ? first : nullptr;
+  }
+
+  void add_leaf(Node& leaf) {
+    if constexpr (kRanked) {
+      leaves_.insert(leaf, ranking_->precedence(leaf.standing, leaf.stamp));
+    } else {
+      leaves_.insert(leaf);
+    }
+  }
+
+  void erase_leaf(Node& leaf) {
+    if constexpr (kRanked) {
+      leaves_.erase(leaf);
+    } else {
+      leaves_.erase(leaves_.iterator_to(leaf));
+    }
   }
 
   Tokens page_size_;
@@ -208,7 +271,8 @@ class RadixTree final : public RadixCache {
   Node root_;
   Slab<Node> nodes_;
   boost::unordered_flat_map<std::uint64_t, Node*> by_first_page_;
-  boost::intrusive::multiset<Node> leaves_;  // the unlocked ones, oldest first
+  // The unlocked ones, in the order of eviction.
+  std::conditional_t<kRanked, IdleOrder<Node>, boost::intrusive::multiset<Node>> leaves_;
   std::vector<Lease> leases_;
   std::vector<EdgeId> trail_;  // by depth, the edges of the path being matched
 };
@@ -216,7 +280,9 @@ class RadixTree final : public RadixCache {
 }  // namespace
 
 std::unique_ptr<RadixCache> make_radix_tree(PrefixTree& tree, const CacheSettings& settings) {
-  return std::make_unique<RadixTree>(tree, settings);
+  if (settings.eviction.policy == EvictionPolicy::kLru)
+    return std::make_unique<RadixTree<false>>(tree, settings);
+  return std::make_unique<RadixTree<true>>(tree, settings);
 }
 
 }  // namespace servecast::kv

@@ -11,33 +11,14 @@
 
 #include "kv/block_pool.h"
 #include "kv/radix_cache.h"
+#include "support/naive_policies.h"
 
 namespace servecast::testing {
 
-/// A block's number and the edge of its last token. It keeps that edge alive.
-class BlockKey {
- public:
-  BlockKey(workload::PrefixTree& tree, workload::Path path, std::int32_t block, Tokens block_size)
-      : edge_(tree.edge_at(path, (block + 1) * block_size - 1)),
-        block_(block),
-        reference_(nullptr, [&tree, edge = edge_](void*) { tree.release(edge); }) {
-    tree.retain(edge_);
-  }
-  bool operator==(const BlockKey& other) const {
-    return edge_ == other.edge_ && block_ == other.block_;
-  }
-  kv::BlockRange range() const { return {edge_, block_, block_ + 1}; }
-
- private:
-  workload::EdgeId edge_;
-  std::int32_t block_;
-  std::shared_ptr<void> reference_;
-};
-
-class NaiveBlockPool final : public kv::BlockPool {
+class NaiveBlockPool final : public NaiveCache<kv::BlockPool> {
  public:
   NaiveBlockPool(workload::PrefixTree& tree, const kv::CacheSettings& settings)
-      : BlockPool(tree, settings), block_size_(settings.block_size) {}
+      : NaiveCache(tree, settings), block_size_(settings.block_size) {}
 
   static std::unique_ptr<BlockPool> make(workload::PrefixTree& tree,
                                          const kv::CacheSettings& settings) {
@@ -74,6 +55,7 @@ class NaiveBlockPool final : public kv::BlockPool {
   std::int32_t close(kv::LeaseId id) override {
     auto& blocks = leases_[id].blocks;
     const auto count = static_cast<std::int32_t>(blocks.size());
+    credit(id, leases_[id].path, blocks, [](auto /*block*/) {});
     for (; !blocks.empty(); blocks.pop_back()) {
       if (--blocks.back()->holders > 0) continue;
       blocks.back()->idle_since = ++clock_;
@@ -82,15 +64,22 @@ class NaiveBlockPool final : public kv::BlockPool {
     return count;
   }
 
+  std::vector<kv::BlockRange> contents() const {
+    std::vector<kv::BlockRange> blocks;
+    for (const Block& block : keyed_) blocks.push_back(block.key.range());
+    return blocks;
+  }
+
  protected:
   void evict(std::int64_t count) override {
     while (count > 0 && idle_ > 0) {
-      const auto stamp = [](const Block& block) {
-        return block.holders > 0 ? kLatest : block.idle_since;
+      const auto order = [&](const Block& block) {
+        return block.holders > 0 ? kv::kLastPrecedence
+                                 : precedence(block.standing, block.idle_since);
       };
-      const auto victim = std::ranges::min_element(keyed_, {}, stamp);
+      const auto victim = std::ranges::min_element(keyed_, {}, order);
       const std::int64_t blocks =
-          evict_checkpoint_before(victim == keyed_.end() ? kLatest : stamp(*victim));
+          evict_checkpoint_ahead_of(victim == keyed_.end() ? kv::kLastPrecedence : order(*victim));
       count -= blocks;
       if (blocks > 0) continue;
       tell_evicted(victim->key.range());
@@ -106,6 +95,7 @@ class NaiveBlockPool final : public kv::BlockPool {
     BlockKey key;
     int holders = 1;
     std::uint64_t idle_since = 0;
+    kv::Standing standing{};
   };
   struct Lease {
     workload::Path path;
@@ -122,10 +112,10 @@ class NaiveBlockPool final : public kv::BlockPool {
 };
 
 /// A trie of single pages. A page that starts a node says so, and has the stamp of all of it.
-class NaiveRadixCache final : public kv::RadixCache {
+class NaiveRadixCache final : public NaiveCache<kv::RadixCache> {
  public:
   NaiveRadixCache(workload::PrefixTree& tree, const kv::CacheSettings& settings)
-      : RadixCache(tree, settings),
+      : NaiveCache(tree, settings),
         page_size_(settings.block_size),
         trims_(settings.trims_leaves) {}
 
@@ -151,13 +141,15 @@ class NaiveRadixCache final : public kv::RadixCache {
 
   void insert(kv::LeaseId id, std::int32_t count, bool renew) override {
     Lease& lease = leases_[id];
+    lease.has_run = true;
     const auto had = static_cast<std::int32_t>(lease.pages.size());
     if (count <= had && !renew) return;
     relock(lease, std::max(count, had));
     empty_ += std::ssize(lease.pages) - had;
     for (auto i = static_cast<std::int32_t>(lease.pages.size()); i < count; ++i) {
       Page* parent = i == 0 ? nullptr : lease.pages.back();
-      const bool extends = parent != nullptr && parent->children.empty() && parent->locks == 1;
+      const bool extends = parent != nullptr && parent->children.empty() && parent->locks == 1 &&
+                           !parent->standing.credited;
       pages_.push_back({{tree_, lease.path, i, page_size_}, parent, !extends, ++clock_});
       (parent ? parent->children : roots_).push_back(&pages_.back());
       lease.pages.push_back(&pages_.back());
@@ -166,20 +158,33 @@ class NaiveRadixCache final : public kv::RadixCache {
   }
 
   std::int32_t unlock(kv::LeaseId id) override {
+    if (leases_[id].has_run)
+      credit(id, leases_[id].path, leases_[id].pages, [](Page* page) {
+        page->stamp = head(page)->stamp;
+        page->starts_node = true;
+      });
     for (Page* page : leases_[id].pages)
       if (--page->locks == 0) ++idle_;
     return static_cast<std::int32_t>(leases_[id].pages.size());
   }
 
+  std::vector<kv::BlockRange> contents() const {
+    std::vector<kv::BlockRange> pages;
+    for (const Page& page : pages_) pages.push_back(page.key.range());
+    return pages;
+  }
+
  protected:
   void evict(std::int64_t count) override {
     while (count > 0 && idle_ > 0) {
-      const auto stamp = [](Page& page) {
-        return page.locks > 0 || !page.children.empty() ? kLatest : head(&page)->stamp;
+      const auto order = [&](Page& page) {
+        return page.locks > 0 || !page.children.empty()
+                   ? kv::kLastPrecedence
+                   : precedence(page.standing, head(&page)->stamp);
       };
-      const auto victim = std::ranges::min_element(pages_, {}, stamp);
+      const auto victim = std::ranges::min_element(pages_, {}, order);
       const std::int64_t pages =
-          evict_checkpoint_before(victim == pages_.end() ? kLatest : stamp(*victim));
+          evict_checkpoint_ahead_of(victim == pages_.end() ? kv::kLastPrecedence : order(*victim));
       count -= pages;
       if (pages > 0) continue;
       Page* page = &*victim;
@@ -201,10 +206,12 @@ class NaiveRadixCache final : public kv::RadixCache {
     std::uint64_t stamp;
     int locks = 1;
     std::vector<Page*> children;
+    kv::Standing standing{};
   };
   struct Lease {
     workload::Path path;
     std::vector<Page*> pages;
+    bool has_run = false;
   };
 
   static Page* head(Page* page) { return page->starts_node ? page : head(page->parent); }
