@@ -1,1 +1,1 @@
-servecast_folder(io USES base NEEDS simdjson zlib_ng)
+servecast_folder(io USES base NEEDS boost simdjson zlib_ng)

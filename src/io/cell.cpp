@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <chrono>
 #include <cmath>
@@ -12,12 +13,6 @@
 
 namespace servecast::io {
 namespace {
-
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view kBlanks = " \t\r\n";
-  text = text.substr(0, text.find_last_not_of(kBlanks) + 1);
-  return text.empty() ? text : text.substr(text.find_first_not_of(kBlanks));
-}
 
 template <typename Number>
 std::optional<Number> parse(std::string_view text) {
@@ -31,6 +26,12 @@ bool is_exact_whole(double number) {
 }
 
 }  // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view kBlanks = " \t\r\n";
+  text = text.substr(0, text.find_last_not_of(kBlanks) + 1);
+  return text.empty() ? text : text.substr(text.find_first_not_of(kBlanks));
+}
 
 std::optional<long double> as_number(const Cell& cell) {
   if (const auto* whole = std::get_if<std::uint64_t>(&cell)) return *whole;
@@ -47,7 +48,10 @@ std::optional<long double> as_date_ms(const Cell& cell) {
   namespace chrono = std::chrono;
   const auto* given = std::get_if<std::string_view>(&cell);
   if (!given) return std::nullopt;
-  const std::string text(trim(*given));
+  std::string text(trim(*given));
+  if (text.size() > 4 && text[4] == '/') std::ranges::replace(text, '/', '-');
+  std::ranges::replace(text, ',', '.');
+  if (text.ends_with(" UTC")) text.resize(text.size() - 4);
   std::tm parts{};
   const char* rest = ::strptime(text.c_str(), "%Y-%m-%d", &parts);
   if (rest) rest = ::strptime(rest + (*rest == 'T' ? 1 : 0), " %H:%M:%S", &parts);

@@ -17,6 +17,11 @@ struct Verbatim {
 using Cell =
     std::variant<std::monostate, std::uint64_t, std::int64_t, double, std::string_view, Verbatim>;
 
+inline bool is_null(const Cell& cell) { return std::holds_alternative<std::monostate>(cell); }
+
+/// `text` without the blanks around it.
+std::string_view trim(std::string_view text);
+
 /// A finite number, however it is spelled: `20`, `20.0`, `"20"`. Whole numbers are exact.
 std::optional<long double> as_number(const Cell& cell);
 

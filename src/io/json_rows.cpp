@@ -1,9 +1,11 @@
+#include "io/json_rows.h"
+
 #include <simdjson.h>
 
 #include <string>
+#include <utility>
 
 #include "io/json_splitter.h"
-#include "io/rows.h"
 #include "io/utf8.h"
 
 namespace servecast::io {
@@ -43,7 +45,7 @@ void read_field(json::field source, Row& row) {
     field.value = read_cell(value);
     return;
   }
-  field.value = Verbatim{"a list"};
+  const char* const start = value.raw_json_token().data();
   field.is_list = true;
   field.first_item = row.list_items.size();
   for (json::value item : value.get_array()) {
@@ -54,6 +56,65 @@ void read_field(json::field source, Row& row) {
       row.list_items.push_back(read_cell(item));
   }
   field.item_count = row.list_items.size() - field.first_item;
+  field.value = Verbatim{{start, value.current_location().value()}};
+}
+
+/// `text` is padded.
+bool parse_object(json::parser& parser, std::string_view text, Row& row) try {
+  row.fields.clear();
+  row.list_items.clear();
+  json::document document = parser.iterate(text, text.size() + TextStream::kPadding);
+  for (json::field field : document.get_object()) read_field(field, row);
+  return document.at_end();
+} catch (const simdjson::simdjson_error&) {
+  return false;
+}
+
+/// What a cell holds that may be JSON: a nested value, or text as in CSV.
+std::string_view source_of(const Cell& cell) {
+  if (const auto* nested = std::get_if<Verbatim>(&cell)) return nested->source;
+  const auto* text = std::get_if<std::string_view>(&cell);
+  return text && (text->starts_with('{') || text->starts_with('[')) ? *text : "";
+}
+
+class JsonRows final : public RowReader {
+ public:
+  explicit JsonRows(std::unique_ptr<TextStream> stream)
+      : stream_(std::move(stream)), splitter_(*stream_) {}
+
+  bool read(Row& row) override {
+    const std::string_view text = read_text(row);
+    if (text.empty()) return false;
+    if (parse_object(parser_, text, row)) return true;
+    require_utf8(text, stream_->name(), row.line, Error::Kind::kRun);
+    throw BadRow(why_unreadable(text));
+  }
+
+  std::string_view read_text(Row& row) override {
+    if (!std::exchange(repeats_, false)) {
+      text_ = splitter_.next(row);
+      place_ = {row.line, row.number};
+    }
+    std::tie(row.line, row.number) = place_;
+    return text_;
+  }
+
+  void unread() override { repeats_ = true; }
+  std::int64_t size_bytes() const override { return stream_->size_bytes(); }
+
+ private:
+  std::unique_ptr<TextStream> stream_;
+  JsonSplitter splitter_;
+  json::parser parser_;
+  std::string_view text_;
+  std::pair<std::int64_t, std::int64_t> place_;
+  bool repeats_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<RowReader> open_json_rows(std::unique_ptr<TextStream> stream) {
+  return std::make_unique<JsonRows>(std::move(stream));
 }
 
 std::string why_unreadable(std::string_view text) {
@@ -69,41 +130,32 @@ std::string why_unreadable(std::string_view text) {
   return "the row is not one valid JSON object; check its commas, quotes and brackets";
 }
 
-class JsonRows final : public RowReader {
- public:
-  JsonRows(const Input& input, const Progress& progress)
-      : input_(input), splitter_(input, progress) {}
-
-  bool read(Row& row) override {
-    const std::string_view text = splitter_.next(row);
-    if (text.empty()) return false;
-    if (parse(text, row)) return true;
-    require_utf8(text, input_.name, row.line, Error::Kind::kRun);
-    throw BadRow(why_unreadable(text));
+std::optional<std::string> as_json(const Cell& cell) {
+  if (const std::string_view source = source_of(cell); !source.empty()) {
+    simdjson::dom::parser parser;
+    if (simdjson::dom::element value; !parser.parse(source.data(), source.size()).get(value))
+      return simdjson::minify(value);
   }
+  if (std::holds_alternative<Verbatim>(cell)) return std::nullopt;
+  const auto* text = std::get_if<std::string_view>(&cell);
+  if (!text) return quote(cell);
+  simdjson::builder::string_builder quoted;
+  quoted.escape_and_append_with_quotes(*text);
+  return std::string(quoted.view().value());
+}
 
-  std::int64_t size_bytes() const override { return splitter_.size_bytes(); }
-
- private:
-  bool parse(std::string_view text, Row& row) try {
-    row.fields.clear();
-    row.list_items.clear();
-    json::document document = parser_.iterate(text, text.size() + TextStream::kPadding);
-    for (json::field field : document.get_object()) read_field(field, row);
-    return document.at_end();
-  } catch (const simdjson::simdjson_error&) {
-    return false;
-  }
-
-  const Input& input_;
-  JsonSplitter splitter_;
-  json::parser parser_;
+struct NestedRow::Parser {
+  json::parser parser;
+  std::string padded;
 };
 
-}  // namespace
+NestedRow::NestedRow() : parser_(std::make_unique<Parser>()) {}
+NestedRow::~NestedRow() = default;
 
-std::unique_ptr<RowReader> open_rows(const Input& input, const Progress& progress) {
-  return std::make_unique<JsonRows>(input, progress);
+bool NestedRow::parse(const Cell& cell) {
+  const std::string_view source = source_of(cell);
+  parser_->padded.assign(source).append(TextStream::kPadding, ' ');
+  return parse_object(parser_->parser, {parser_->padded.data(), source.size()}, row_);
 }
 
 }  // namespace servecast::io

@@ -42,11 +42,7 @@ std::string_view JsonSplitter::next(Row& row) {
     if (std::exchange(in_array_, false)) throw BadRow("the array never closes; the file is cut");
     return {};
   }
-  if (++rows_ == 1 && !in_array_) {
-    const std::size_t length = line_length();
-    const std::string_view first_line = stream_.pending().substr(0, length);
-    is_indented_ = first_line == "{" || first_line == "{\r";
-  }
+  if (++rows_ == 1 && !in_array_) is_indented_ = first_row_is_indented();
   const bool is_line = !in_array_ && !is_indented_;
   if (!is_line) row.number = rows_;
   const std::size_t length = is_line ? line_length() : std::max<std::size_t>(value_length(), 1);
@@ -78,6 +74,18 @@ bool JsonSplitter::skip_to_row() {
   }
 }
 
+// A line that stops where JSON must go on is otherwise a cut row, and the next starts afresh.
+bool JsonSplitter::first_row_is_indented() {
+  const std::size_t length = line_length();
+  if (stream_.pending().size() < length + 2) stream_.read_more(line_);
+  const std::string_view line = trim(stream_.pending().substr(0, length));
+  if (line == "{") return true;
+  if (!line.ends_with('[') && !line.ends_with('{') && !line.ends_with(',')) return false;
+  const std::string_view rest = stream_.pending().substr(length);
+  return rest.starts_with("\n ") || rest.starts_with("\n\t") || rest.starts_with("\n\"") ||
+         (line.ends_with('[') && stream_.name().find(".jsonl") == std::string::npos);
+}
+
 std::size_t JsonSplitter::line_length() {
   std::size_t searched = 0;
   do {
@@ -97,11 +105,11 @@ std::size_t JsonSplitter::value_length() {
       if (step != Nesting::Step::kInside) return length + (step == Nesting::Step::kLast ? 1 : 0);
     }
   } while (stream_.read_more(line_));
-  require_utf8(stream_.pending(), input_.name, line_, Error::Kind::kRun);
+  require_utf8(stream_.pending(), stream_.name(), line_, Error::Kind::kRun);
   // Skipping this as one bad row would drop the rows inside it uncounted.
   if (stream_.pending().find('{', 1) != std::string_view::npos)
     fail_run("{}:{}: this row never closes; look for a missing quote or bracket",
-             printable(input_.name), line_);
+             printable(stream_.name()), line_);
   in_array_ = false;
   return length;
 }

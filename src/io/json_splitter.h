@@ -12,20 +12,18 @@ namespace servecast::io {
 /// Finds where each JSON row of a stream starts and ends, so that only one is in memory at a time.
 class JsonSplitter {
  public:
-  JsonSplitter(const Input& input, const Progress& progress)
-      : input_(input), stream_(input, progress) {}
+  explicit JsonSplitter(TextStream& stream) : stream_(stream) {}
 
   /// The next row's text, padded as in `TextStream`; empty at the end. Sets the row's place.
   std::string_view next(Row& row);
-  std::int64_t size_bytes() const { return stream_.size_bytes(); }
 
  private:
   bool skip_to_row();
+  bool first_row_is_indented();
   std::size_t line_length();
   std::size_t value_length();
 
-  const Input& input_;
-  TextStream stream_;
+  TextStream& stream_;
   std::int64_t line_ = 1;
   std::int64_t rows_ = 0;
   bool in_array_ = false;

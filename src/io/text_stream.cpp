@@ -67,7 +67,7 @@ void TextStream::make_room(std::int64_t line) {
   begin_ = 0;
   if (end_ < buffer_.size() - kPadding) return;
   if (end_ >= kMaxRowBytes)
-    fail_run("{}:{}: a row is over the limit of {} MiB; write one JSON object a line",
+    fail_run("{}:{}: a row is over the limit of {} MiB; write one row a line",
              printable(input_.name), line, kMaxRowBytes / kMiB);
   buffer_.resize(2 * end_ + kPadding);
 }

@@ -13,7 +13,7 @@
 namespace servecast::io {
 
 /// The most that is held at once, and so the longest row.
-inline constexpr std::int64_t kMaxRowBytes = 64 * kMiB;
+inline constexpr std::int64_t kMaxRowBytes = 512 * kMiB;
 
 /// A window that slides over an input, inflating it if it is gzipped.
 class TextStream {
@@ -30,6 +30,7 @@ class TextStream {
   /// Adds to `pending()`, which may move; false at the end. Errors name `line`.
   bool read_more(std::int64_t line);
 
+  const std::string& name() const { return input_.name; }
   std::int64_t size_bytes() const { return size_bytes_; }
 
  private:

@@ -2,14 +2,19 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <utility>
 
 #include "base/error.h"
 #include "base/spelling.h"
 #include "base/time.h"
+#include "io/folder.h"
 #include "io/rows.h"
-#include "workload/mooncake.h"
+#include "workload/formats/formats.h"
+#include "workload/formats/table_reader.h"
+#include "workload/formats/values.h"
 #include "workload/trace_builder.h"
 
 namespace servecast::workload {
@@ -35,13 +40,8 @@ std::string pace(const TraceNotes& notes) {
 std::string_view likelier_unit(double first_ms, const TraceNotes& notes) {
   if (notes.span_ms == 0) return "";
   // A count since 1970 gives its unit away, for any date from 2001 to 2096.
-  const auto is_date = [first_ms](double per_second) {
-    return first_ms >= 1e9 * per_second && first_ms < 4e9 * per_second;
-  };
-  if (is_date(1)) return "s";
-  if (is_date(1e3)) return "";
-  if (is_date(1e6)) return "us";
-  if (is_date(1e9)) return "ns";
+  if (const auto unit = unit_since_1970(first_ms))
+    return unit == TimeUnit::kMilliseconds ? "" : name_of(*unit);
   // Otherwise only the pace can, and a few rows have none to speak of.
   const bool is_many = notes.requests >= 10;
   const double rate = notes.requests_per_second;
@@ -60,67 +60,169 @@ void check_time_unit(const std::string& name, double first_ms, TraceNotes& notes
       name, pace(notes), unit, unit));
 }
 
-void read_rows(io::RowReader& rows, std::uint32_t input, MooncakeReader& reader,
-               BadRows& bad_rows) {
-  io::Row row;
-  const auto place = [&] {
-    return RowPlace{input, static_cast<std::uint32_t>(row.line),
-                    static_cast<std::uint32_t>(row.number)};
-  };
-  for (;;) {
-    try {
-      if (!rows.read(row)) return;
-      reader.read(row, place());
-    } catch (const io::BadRow& bad) {
-      bad_rows.report(place(), bad.what());
+struct Files {
+  std::vector<io::Input> inputs;
+  std::vector<std::string> relative_paths;
+};
+
+Files expand_folders(std::vector<io::Input> inputs, TraceFormat format) {
+  Files files;
+  for (io::Input& input : inputs) {
+    if (input.text || !io::is_folder(input.name)) {
+      files.relative_paths.push_back(input.name.substr(input.name.rfind('/') + 1));
+      files.inputs.push_back(std::move(input));
+      continue;
+    }
+    const auto paths = io::row_files_in(input.name, format != TraceFormat::kWeka);
+    if (paths.empty())
+      fail_run("{}: the folder holds no .json, .jsonl or .csv file", printable(input.name));
+    for (const std::string& path : paths) {
+      files.inputs.push_back({std::filesystem::path(input.name) / path});
+      files.relative_paths.push_back(path);
     }
   }
+  return files;
 }
 
-}  // namespace
+/// Hands each file to the reader of its format.
+class Readers {
+ public:
+  explicit Readers(Reading& reading) : reading_(reading) {}
 
-LoadedTrace read_trace(std::span<const io::Input> inputs, const TraceOptions& options,
-                       const Progress& progress) {
-  ensure(!inputs.empty(), "a trace has an input");
-  BadRows bad_rows(inputs, options.skip_bad_rows);
-  TraceBuilder builder(options, bad_rows);
-  TraceNotes notes;
-  bool assumed_time_unit = false;
-  for (std::uint32_t input = 0; input < inputs.size(); ++input) {
-    const auto rows = io::open_rows(inputs[input], progress);
-    builder.expect(rows->size_bytes());
-    MooncakeReader reader(options, builder);
-    read_rows(*rows, input, reader, bad_rows);
-    reader.finish(inputs[input].name, notes);
-    assumed_time_unit = assumed_time_unit || reader.assumed_time_unit();
+  void read(TraceFile& file, io::RowReader& rows) {
+    io::Row first;
+    if (!peek(file, rows, first)) return;
+    const Format& format = choose_format(file, first, reading_.options.format);
+    if (format.is_flat) reading_.builder.expect(rows.size_bytes());
+    reader_of(format, file).read(file);
   }
-  auto [trace, first_ms, span_ms] = builder.finish();
 
-  const std::string name = printable(inputs.front().name) + (inputs.size() > 1 ? " and more" : "");
-  if (trace.turns.empty() && bad_rows.count() > 0)
-    fail_run("every row is bad; the first is {}", bad_rows.first());
+  std::shared_ptr<const AgentGraph> finish() {
+    for (const Open& open : open_)
+      if (auto graph = open.reader->finish()) return graph;
+    return nullptr;
+  }
+
+ private:
+  struct Open {
+    const Format* format;
+    std::unique_ptr<FormatReader> reader;
+  };
+
+  /// Finds the first row that is well formed, and leaves it to be read again.
+  bool peek(const TraceFile& file, io::RowReader& rows, io::Row& first) {
+    for (;;) {
+      try {
+        if (!rows.read(first)) return false;
+        rows.unread();
+        return true;
+      } catch (const io::BadRow& bad) {
+        reading_.bad_rows.report(file.place_of(first), bad.what());
+      }
+    }
+  }
+
+  FormatReader& reader_of(const Format& format, const TraceFile& file) {
+    const auto found = std::ranges::find(open_, &format, &Open::format);
+    if (found != open_.end()) return *found->reader;
+    if (!open_.empty() && !(format.is_flat && open_.front().format->is_flat))
+      fail_run("{}: a trace in the format {} cannot be merged with one in {}; replay them apart",
+               printable(file.name()), name_of(format.id), name_of(open_.front().format->id));
+    reading_.notes.formats.push_back(format.id);
+    open_.push_back({&format, format.open(reading_)});
+    return *open_.back().reader;
+  }
+
+  Reading& reading_;
+  std::vector<Open> open_;
+};
+
+void note_pace(TraceNotes& notes) {
+  if (notes.span_ms > 0) notes.requests_per_second = notes.requests * 1000 / notes.span_ms;
+}
+
+std::shared_ptr<const Trace> finish_sessions(const Reading& reading) {
+  auto [trace, first_ms, span_ms] = reading.builder.finish();
+  const std::string name =
+      printable(reading.inputs.front().name) + (reading.inputs.size() > 1 ? " and more" : "");
+  if (trace.turns.empty() && reading.bad_rows.count() > 0)
+    fail_run("every row is bad; the first is {}", reading.bad_rows.first());
   if (trace.turns.empty()) fail_run("{}: the trace is empty; it needs a row per request", name);
+  TraceNotes& notes = reading.notes;
   notes.requests = std::ssize(trace.turns);
-  notes.skipped_rows = bad_rows.count();
   notes.span_ms = span_ms;
-  if (span_ms > 0) notes.requests_per_second = notes.requests * 1000 / span_ms;
-  if (notes.skipped_rows > 0)
-    notes.warnings.push_back(fmt::format("skipped {} bad row{}; the first is {}", bad_rows.count(),
-                                         bad_rows.count() == 1 ? "" : "s", bad_rows.first()));
+  notes.block_size = trace.block_size;
+  notes.classes = trace.tags.class_names();
+  notes.highest_dp_rank = trace.tags.highest_dp_rank();
+  note_pace(notes);
   // A closed loop takes nothing from timestamps but the gaps within sessions.
-  if (options.start_times != StartTimes::kUnused || trace.turns.size() > trace.sessions.size()) {
+  if (reading.options.start_times != StartTimes::kUnused ||
+      trace.turns.size() > trace.sessions.size()) {
     if (span_ms > kMaxRunMs)
       fail_run(
           "{}: the timestamps span {}, longer than a run can be; give their unit with "
           "--time-unit",
           name, rounded_time(span_ms));
-    if (assumed_time_unit) check_time_unit(name, first_ms, notes);
+    if (reading.assumed_ms) check_time_unit(name, first_ms, notes);
   }
-  return {std::make_shared<const Trace>(std::move(trace)), std::move(notes)};
+  return std::make_shared<const Trace>(std::move(trace));
+}
+
+LoadedTrace read_files(const Files& files, const TraceOptions& options, const Progress& progress) {
+  BadRows bad_rows(files.inputs, options.skip_bad_rows);
+  TraceBuilder builder(options, bad_rows);
+  LoadedTrace loaded;
+  TraceNotes& notes = loaded.notes;
+  Reading reading{files.inputs, options, bad_rows, builder, notes};
+  Readers readers(reading);
+  for (std::uint32_t input = 0; input < files.inputs.size(); ++input) {
+    const auto rows = io::open_rows(files.inputs[input], progress, is_trace_column);
+    TraceFile file(reading, input, files.relative_paths[input], *rows);
+    readers.read(file, *rows);
+  }
+  loaded.graph = readers.finish();
+  if (loaded.graph)
+    note_pace(notes);
+  else
+    loaded.trace = finish_sessions(reading);
+  notes.skipped_rows = bad_rows.count();
+  if (notes.skipped_rows > 0)
+    notes.warnings.push_back(fmt::format("skipped {} bad row{}; the first is {}", bad_rows.count(),
+                                         bad_rows.count() == 1 ? "" : "s", bad_rows.first()));
+  return loaded;
+}
+
+}  // namespace
+
+LoadedTrace read_trace(std::vector<io::Input> inputs, const TraceOptions& options,
+                       const Progress& progress) {
+  ensure(!inputs.empty(), "a trace has an input");
+  const Files files = expand_folders(std::move(inputs), options.format);
+  try {
+    return read_files(files, options, progress);
+  } catch (const OtherFormat& other) {
+    for (const io::Input& input : files.inputs)
+      if (!input.text && !std::filesystem::is_regular_file(input.name))
+        fail_run(
+            "{}: the trace turns out to be {}, and a pipe cannot be read again; set "
+            "traffic.source.format to that",
+            printable(input.name), name_of(other.format));
+    TraceOptions corrected = options;
+    corrected.format = other.format;
+    return read_files(files, corrected, progress);
+  }
+}
+
+void TraceNotes::add_time_unit(std::string_view unit) {
+  if (!unit.empty() && (" " + time_unit + " ").find(fmt::format(" {} ", unit)) == std::string::npos)
+    time_unit.append(time_unit.empty() ? "" : " and ").append(unit);
 }
 
 std::string describe(const TraceNotes& notes) {
   std::string text = pace(notes);
+  for (const TraceFormat& format : notes.formats)
+    text.append(&format == notes.formats.data() ? "; " : " and ").append(name_of(format));
+  if (!notes.time_unit.empty()) text += ", times in " + notes.time_unit;
   for (const TraceNotes::Renaming& renaming : notes.mapping)
     text += fmt::format("{} {} as {}", &renaming == notes.mapping.data() ? "; read" : ",",
                         printable(renaming.column), renaming.field);

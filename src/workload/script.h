@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <string>
 
 #include "base/time.h"
 #include "workload/request.h"
@@ -18,18 +17,18 @@ class Script {
 
   virtual std::uint32_t session_count() const = 0;
   virtual std::int64_t request_count() const = 0;
-  virtual std::string label(std::uint32_t session) const = 0;
+  virtual Identity identity(std::uint32_t session, std::uint32_t turn) const = 0;
 
   /// Fills in the content of `request`, whose session and turn are set. `history` is the previous
   /// prompt and what it generated, or nothing; its reference is handed over.
   virtual void compose(Request& request, Path history, PrefixTree& tree) const = 0;
-  /// The pause between the end of `turn` and the next one; none after the last.
-  virtual std::optional<Duration> think_time(std::uint32_t session, std::uint32_t turn) const = 0;
+  /// When the turn after `turn` is due, if that ended at `end`; none after the last.
+  virtual std::optional<Time> next_turn(std::uint32_t session, std::uint32_t turn,
+                                        Time end) const = 0;
 };
 
 std::unique_ptr<Script> make_script(const SyntheticRequests& requests);
 std::unique_ptr<Script> make_script(const SyntheticSessions& sessions);
-/// `speedup` divides think times.
-std::unique_ptr<Script> make_script(std::shared_ptr<const Trace> trace, double speedup);
+std::unique_ptr<Script> make_script(std::shared_ptr<const Trace> trace, const Load& load);
 
 }  // namespace servecast::workload

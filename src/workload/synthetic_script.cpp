@@ -38,8 +38,11 @@ class SyntheticScript final : public Script {
 
   std::uint32_t session_count() const override { return shape_.sessions; }
   std::int64_t request_count() const override { return shape_.sessions * shape_.turns; }
-  std::string label(std::uint32_t session) const override {
-    return "session_" + std::to_string(session);
+  Identity identity(std::uint32_t session, std::uint32_t turn) const override {
+    Identity identity;
+    identity.session = "session_" + std::to_string(session);
+    identity.turn = turn;
+    return identity;
   }
 
   void compose(Request& request, Path history, PrefixTree& tree) const override {
@@ -54,8 +57,10 @@ class SyntheticScript final : public Script {
         history, request.prompt_tokens + request.output_tokens - history.length);
   }
 
-  std::optional<Duration> think_time(std::uint32_t /*session*/, std::uint32_t turn) const override {
-    return std::int64_t{turn} + 1 < shape_.turns ? std::optional(shape_.think_time) : std::nullopt;
+  std::optional<Time> next_turn(std::uint32_t /*session*/, std::uint32_t turn,
+                                Time end) const override {
+    if (std::int64_t{turn} + 1 == shape_.turns) return std::nullopt;
+    return end + shape_.think_time;
   }
 
  private:

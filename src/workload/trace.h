@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/units.h"
+#include "workload/tags.h"
 
 namespace servecast::workload {
 
@@ -35,12 +37,29 @@ struct Trace {
   std::vector<Turn> turns;        ///< session by session
   std::vector<std::uint64_t> ids;
   std::vector<std::string> names;
+  /// By row number, the labels that are not `request_N`, because an authored id is that.
+  std::map<std::uint32_t, std::string> other_labels;
+
+  /// These two go with `turns`, or are empty if no turn has such a thing.
+  std::vector<TagTable::Index> turn_tags;
+  /// Above 0 for a turn that an open loop sends at this time, or as soon after as its session is
+  /// free, whatever its delay.
+  std::vector<double> turn_times_ms;
+  TagTable tags;
+
   Tokens block_size = 0;
   /// A later turn holds only what it adds to the previous prompt and output.
   bool turns_are_deltas = false;
   /// Every session has a start. Otherwise all starts are 0, and only a closed loop can replay it.
   bool has_timestamps = false;
 
+  /// Its authored id, or a label that is no session's id.
+  std::string label(const Session& session) const {
+    if (session.name != kAnonymous) return names[session.name];
+    const auto other = other_labels.find(session.row_number);
+    return other == other_labels.end() ? "request_" + std::to_string(session.row_number)
+                                       : other->second;
+  }
   /// One for each `block_size` tokens of input; none if the prompt is known only by its length.
   std::span<const std::uint64_t> block_ids(const Turn& turn) const {
     const Tokens count = turn.has_block_ids ? ceil_div(turn.input_tokens, block_size) : 0;

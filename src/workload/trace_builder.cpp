@@ -26,11 +26,14 @@ double gap_ms(long double timestamp_ms, std::optional<long double> previous_ms) 
 
 }  // namespace
 
+std::string BadRows::where(RowPlace place) const {
+  return fmt::format("{}:{}{}", printable(inputs_[place.input].name), place.line,
+                     place.number == place.line ? "" : fmt::format(": row {}", place.number));
+}
+
 void BadRows::report(RowPlace place, std::string_view cause) {
   if (count_++ > 0) return;
-  const bool is_line = place.number == place.line;
-  first_ = fmt::format("{}:{}: {}{}", printable(inputs_[place.input].name), place.line,
-                       is_line ? "" : fmt::format("row {}: ", place.number), cause);
+  first_ = fmt::format("{}: {}", where(place), cause);
   if (!skip_) fail_run("{} (--skip-bad-rows leaves such rows out)", first_);
 }
 
@@ -46,7 +49,7 @@ struct TraceBuilder::Conversation {
 
 TraceBuilder::TraceBuilder(const TraceOptions& options, BadRows& bad_rows)
     : bad_rows_(bad_rows), start_times_(options.start_times), names_(std::make_unique<Names>()) {
-  trace_.block_size = std::min(options.block_size, kMaxRequestTokens);
+  trace_.tags = TagTable(options.classes);
   trace_.turns_are_deltas = options.format == TraceFormat::kMooncakeDelta;
 }
 
@@ -60,17 +63,37 @@ void TraceBuilder::expect(std::int64_t size_bytes) {
   rows_.reserve(bytes / 32);
 }
 
+void TraceBuilder::set_block_size(Tokens block_size) {
+  if (trace_.block_size != 0 && trace_.block_size != block_size)
+    fail_run("the files cannot be merged: their block ids stand for {} tokens and for {}",
+             trace_.block_size, block_size);
+  trace_.block_size = block_size;
+}
+
+void TraceBuilder::tag(TraceRow& row, Tags tags) {
+  // Traces that give every row a priority and no more need no table.
+  if (tags == Tags{.priority = tags.priority}) {
+    row.turn.priority = tags.priority.value_or(0);
+    return;
+  }
+  row.tags = trace_.tags.add(std::move(tags));
+  has_tags_ = true;
+}
+
 void TraceBuilder::add(TraceRow row, const std::string& session_id) {
   if (!session_id.empty()) {
     const auto [entry, is_new] = names_->numbers.try_emplace(session_id, trace_.names.size());
     if (is_new) trace_.names.push_back(session_id);
     row.name = entry->second;
+    keeps_times_ = keeps_times_ || row.keeps_time;
   }
   rows_.push_back(row);
 }
 
 TraceBuilder::Result TraceBuilder::finish() {
-  if (has_rows() && rows_.front().place.input != rows_.back().place.input) merge_files_by_time();
+  is_merged_ = std::ranges::any_of(
+      rows_, [&](const TraceRow& row) { return row.place.input != rows_.front().place.input; });
+  if (is_merged_ || keeps_times_) sort_by_time();
   trace_.has_timestamps = true;
   trace_.sessions.reserve(rows_.size());
   std::vector<Conversation> conversations(trace_.names.size());
@@ -86,13 +109,15 @@ TraceBuilder::Result TraceBuilder::finish() {
     }
   }
   lay_out_turns(session_of);
+  keep_labels_apart();
   if (times_.first_ms > times_.last_ms) return {std::move(trace_)};
   return {std::move(trace_), static_cast<double>(times_.first_ms),
           static_cast<double>(times_.last_ms - times_.first_ms)};
 }
 
-// Within a file a session's turns keep their order; one without a time follows the turn before.
-void TraceBuilder::merge_files_by_time() {
+// Within a file a session's turns keep their order, unless they keep their times; one without a
+// time follows the turn before.
+void TraceBuilder::sort_by_time() {
   struct Latest {
     long double ms = -kForever;
     std::uint32_t input = 0;
@@ -103,7 +128,8 @@ void TraceBuilder::merge_files_by_time() {
   for (const TraceRow& row : rows_) {
     Latest alone;
     Latest& session = row.name == Trace::kAnonymous ? alone : latest[row.name];
-    if (row.has_timestamp && (session.input != row.place.input || row.timestamp_ms > session.ms))
+    if (row.has_timestamp &&
+        (row.keeps_time || session.input != row.place.input || row.timestamp_ms > session.ms))
       session = {row.timestamp_ms, row.place.input};
     order.emplace_back(session.ms, order.size());
   }
@@ -112,7 +138,6 @@ void TraceBuilder::merge_files_by_time() {
   merged.reserve(rows_.size());
   for (const auto& [ms, index] : order) merged.push_back(rows_[index]);
   rows_ = std::move(merged);
-  is_merged_ = true;
 }
 
 std::uint32_t TraceBuilder::join_session(TraceRow& row, Conversation& conversation) {
@@ -158,6 +183,8 @@ void TraceBuilder::lay_out_turns(std::span<const std::uint32_t> session_of) {
     turns += std::exchange(session.turn_count, 0);
   }
   trace_.turns.resize(turns);
+  if (has_tags_) trace_.turn_tags.resize(turns);
+  if (keeps_times_ && trace_.has_timestamps) trace_.turn_times_ms.resize(turns);
   for (std::size_t i = 0; i < rows_.size(); ++i) {
     if (session_of[i] == kNoSession) continue;
     Trace::Session& session = trace_.sessions[session_of[i]];
@@ -165,7 +192,22 @@ void TraceBuilder::lay_out_turns(std::span<const std::uint32_t> session_of) {
       session.start_ms = static_cast<double>(rows_[i].timestamp_ms - starts_.first_ms);
     // Lines of different files would give the same label.
     if (is_merged_) session.row_number = i + 1;
-    trace_.turns[session.first_turn + session.turn_count++] = rows_[i].turn;
+    const TraceRow& row = rows_[i];
+    const std::uint32_t turn = session.first_turn + session.turn_count++;
+    trace_.turns[turn] = row.turn;
+    if (has_tags_) trace_.turn_tags[turn] = row.tags;
+    if (!trace_.turn_times_ms.empty() && row.keeps_time && row.has_timestamp && !row.has_delay)
+      trace_.turn_times_ms[turn] = static_cast<double>(row.timestamp_ms - starts_.first_ms);
+  }
+}
+
+void TraceBuilder::keep_labels_apart() {
+  if (std::ranges::none_of(trace_.names, [](auto& name) { return name.starts_with("request_"); }))
+    return;
+  for (const Trace::Session& session : trace_.sessions) {
+    if (session.name != Trace::kAnonymous) continue;
+    for (std::string label = trace_.label(session); names_->numbers.contains(label);)
+      trace_.other_labels[session.row_number] = label += '~';
   }
 }
 

@@ -27,6 +27,8 @@ class BadRows {
   BadRows(std::span<const io::Input> inputs, bool skip) : inputs_(inputs), skip_(skip) {}
 
   void report(RowPlace place, std::string_view cause);
+  /// `t.jsonl:7`, or `t.json:31: row 4` where rows are not lines.
+  std::string where(RowPlace place) const;
   std::int64_t count() const { return count_; }
   /// The place and cause of the first.
   const std::string& first() const { return first_; }
@@ -41,11 +43,14 @@ class BadRows {
 /// One request as a file gave it.
 struct TraceRow {
   long double timestamp_ms = 0;  ///< wide enough for nanoseconds since 1970
-  Trace::Turn turn;
-  RowPlace place;
+  Trace::Turn turn{};
+  RowPlace place{};
   std::uint32_t name = Trace::kAnonymous;
+  TagTable::Index tags = TagTable::kNone;  ///< set by `TraceBuilder::tag`
   bool has_timestamp = false;
   bool has_delay = false;
+  /// As a later turn, it is sent at its timestamp, and not a gap after the previous one ends.
+  bool keeps_time = false;
 };
 
 /// Gathers rows from any number of files into sessions.
@@ -56,6 +61,12 @@ class TraceBuilder {
 
   /// Makes room for a file of this size.
   void expect(std::int64_t size_bytes);
+  /// Says how many tokens a block id stands for, before a row that has any. Throws a run error if
+  /// an earlier file had another size.
+  void set_block_size(Tokens block_size);
+  /// For a format without timestamps, whatever the load.
+  void expect_no_start_times() { start_times_ = StartTimes::kUnused; }
+  void tag(TraceRow& row, Tags tags);
   /// Where a row's ids are appended before it is added.
   std::vector<std::uint64_t>& ids() { return trace_.ids; }
   /// `session_id` is empty for an anonymous row.
@@ -84,10 +95,11 @@ class TraceBuilder {
     }
   };
 
-  void merge_files_by_time();
+  void sort_by_time();
   std::uint32_t join_session(TraceRow& row, Conversation& conversation);
   void check_opening(const TraceRow& row) const;
   void lay_out_turns(std::span<const std::uint32_t> session_of);
+  void keep_labels_apart();
 
   BadRows& bad_rows_;
   StartTimes start_times_;
@@ -97,6 +109,8 @@ class TraceBuilder {
   Period times_;   // of all turns
   Period starts_;  // of opening turns
   bool is_merged_ = false;
+  bool has_tags_ = false;
+  bool keeps_times_ = false;
 };
 
 }  // namespace servecast::workload

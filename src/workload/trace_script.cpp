@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "workload/script.h"
@@ -7,21 +8,29 @@ namespace {
 
 class TraceScript final : public Script {
  public:
-  TraceScript(std::shared_ptr<const Trace> trace, double speedup)
-      : trace_(std::move(trace)), speedup_(speedup) {}
+  TraceScript(std::shared_ptr<const Trace> trace, const TraceTimestamps* timed)
+      : trace_(std::move(trace)),
+        speedup_(timed ? timed->speedup : 1),
+        keeps_times_(timed != nullptr && !trace_->turn_times_ms.empty()) {}
 
   std::uint32_t session_count() const override { return trace_->sessions.size(); }
   std::int64_t request_count() const override { return std::ssize(trace_->turns); }
 
-  std::string label(std::uint32_t session) const override {
+  Identity identity(std::uint32_t session, std::uint32_t turn) const override {
     const Trace::Session& recorded = trace_->sessions[session];
-    if (recorded.name != Trace::kAnonymous) return trace_->names[recorded.name];
-    return "request_" + std::to_string(recorded.row_number);
+    const std::uint32_t index = recorded.first_turn + turn;
+    Identity identity;
+    identity.session = trace_->label(recorded);
+    identity.turn = turn;
+    identity.priority = trace_->turns[index].priority;
+    if (!trace_->turn_tags.empty()) trace_->tags.apply(trace_->turn_tags[index], identity);
+    return identity;
   }
 
   void compose(Request& request, Path history, PrefixTree& tree) const override {
-    const Trace::Turn& turn =
-        trace_->turns[trace_->sessions[request.session].first_turn + request.turn];
+    const Trace::Session& recorded = trace_->sessions[request.session];
+    const std::uint32_t index = recorded.first_turn + request.turn;
+    const Trace::Turn& turn = trace_->turns[index];
     const Path prompt = add_input(trace_->turns_are_deltas ? history : Path{}, turn, tree);
     // Only now, so that what the new prompt shares with the old is not removed and made again.
     if (!trace_->turns_are_deltas) tree.release(history.edge);
@@ -29,13 +38,19 @@ class TraceScript final : public Script {
     request.output_tokens = turn.output_tokens;
     request.output_is_shared = turn.has_output_ids;
     request.priority = turn.priority;
+    request.has_session = recorded.name != Trace::kAnonymous;
+    if (!trace_->turn_tags.empty()) trace_->tags.apply(trace_->turn_tags[index], request);
     request.tokens = add_output(prompt, turn, tree);
   }
 
-  std::optional<Duration> think_time(std::uint32_t session, std::uint32_t turn) const override {
+  std::optional<Time> next_turn(std::uint32_t session, std::uint32_t turn,
+                                Time end) const override {
     const Trace::Session& recorded = trace_->sessions[session];
     if (turn + 1 == recorded.turn_count) return std::nullopt;
-    return from_ms(trace_->turns[recorded.first_turn + turn + 1].delay_ms / speedup_);
+    const std::uint32_t next = recorded.first_turn + turn + 1;
+    if (keeps_times_ && trace_->turn_times_ms[next] > 0)
+      return std::max(end, Time(from_ms(trace_->turn_times_ms[next] / speedup_)));
+    return end + from_ms(trace_->turns[next].delay_ms / speedup_);
   }
 
  private:
@@ -52,12 +67,13 @@ class TraceScript final : public Script {
 
   std::shared_ptr<const Trace> trace_;
   double speedup_;
+  bool keeps_times_;
 };
 
 }  // namespace
 
-std::unique_ptr<Script> make_script(std::shared_ptr<const Trace> trace, double speedup) {
-  return std::make_unique<TraceScript>(std::move(trace), speedup);
+std::unique_ptr<Script> make_script(std::shared_ptr<const Trace> trace, const Load& load) {
+  return std::make_unique<TraceScript>(std::move(trace), std::get_if<TraceTimestamps>(&load));
 }
 
 }  // namespace servecast::workload

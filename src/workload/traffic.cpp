@@ -48,24 +48,24 @@ class SessionWorkload final : public Workload {
     LiveSession& session = found->second;
     const bool goes_on =
         outcome.status == Status::kCompleted || outcome.status == Status::kRejected;
-    const auto pause = goes_on ? script_->think_time(outcome.session, session.turn) : std::nullopt;
-    if (!pause) {
+    const auto next_turn =
+        goes_on ? script_->next_turn(outcome.session, session.turn, outcome.at) : std::nullopt;
+    if (!next_turn) {
       tree_.release(session.tokens.edge);
       live_.erase(found);
       starts_->on_session_end(outcome.at);
       return;
     }
-    const Time next_turn = outcome.at + *pause;
-    if (to_ms(next_turn) > kMaxRunMs)
+    if (to_ms(*next_turn) > kMaxRunMs)
       fail_run("think times take the run past the limit of {} ms; check their unit", kMaxRunMs);
     keep_what_was_said(session, outcome.generated);
     ++session.turn;
-    thinking_.push({next_turn, outcome.session});
+    thinking_.push({*next_turn, outcome.session});
   }
 
   std::int64_t planned_requests() const override { return script_->request_count(); }
   Identity identity(std::uint32_t session, std::uint32_t turn) const override {
-    return {.session = script_->label(session), .turn = turn};
+    return script_->identity(session, turn);
   }
 
  private:
@@ -106,9 +106,7 @@ std::unique_ptr<Script> script_of(const Traffic& traffic) {
     return make_script(*requests);
   if (const auto* sessions = std::get_if<SyntheticSessions>(&traffic.source))
     return make_script(*sessions);
-  const auto* timed = std::get_if<TraceTimestamps>(&traffic.load);
-  return make_script(std::get<std::shared_ptr<const Trace>>(traffic.source),
-                     timed ? timed->speedup : 1);
+  return make_script(std::get<std::shared_ptr<const Trace>>(traffic.source), traffic.load);
 }
 
 }  // namespace

@@ -180,7 +180,8 @@ TEST(Trace, OtherSpellingsGiveTheSameRequests) {
   EXPECT_THAT(replay(text), ElementsAre("7@0 20/0", "request_2@200 20/20"));
   EXPECT_EQ(load(text).trace->turns[0].priority, -3);
   EXPECT_EQ(describe(load(text).notes),
-            "2 requests over 200 ms, 10 a second; read Timestamp as timestamp, prompt_tokens as "
+            "2 requests over 200 ms, 10 a second; mooncake, times in dates; read Timestamp as "
+            "timestamp, prompt_tokens as "
             "input_length, OutputLength as output_length");
 }
 
@@ -266,7 +267,7 @@ TEST(Trace, ASessionCannotOutgrowTheTokenLimit) {
 
 TEST(Trace, MustHaveAGoodRow) {
   EXPECT_THAT([] { load("\n"); }, fails_with("t.jsonl: the trace is empty"));
-  EXPECT_THAT([] { load("a,b\n", {.skip_bad_rows = true}); }, fails_with("every row is bad"));
+  EXPECT_THAT([] { load("{a,b\n", {.skip_bad_rows = true}); }, fails_with("every row is bad"));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "workload/trace_columns.h"
+#include "workload/formats/trace_columns.h"
 
 #include <algorithm>
 #include <string_view>
@@ -27,6 +27,11 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {"start_time", Role::kTimestamp},
     {"time", Role::kTimestamp},
     {"ts", Role::kTimestamp},
+    {"request_time", Role::kTimestamp},
+    {"arrival_ts", Role::kTimestamp},
+    {"datetime", Role::kTimestamp},
+    {"created", Role::kTimestamp},
+    {"t", Role::kTimestamp},
     {"delay", Role::kDelay},
     {"input_length", Role::kInputLength},
     {"input_tokens", Role::kInputLength},
@@ -38,6 +43,14 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {"request_tokens", Role::kInputLength},
     {"num_prefill_tokens", Role::kInputLength},
     {"isl", Role::kInputLength},
+    {"input_toks", Role::kInputLength},
+    {"num_input_tokens", Role::kInputLength},
+    {"num_prompt_tokens", Role::kInputLength},
+    {"input_sequence_length", Role::kInputLength},
+    {"input_token_count", Role::kInputLength},
+    {"prompt_token_count", Role::kInputLength},
+    {"prefill_tokens", Role::kInputLength},
+    {"tokens_in", Role::kInputLength},
     {"output_length", Role::kOutputLength},
     {"output_tokens", Role::kOutputLength},
     {"completion_tokens", Role::kOutputLength},
@@ -46,22 +59,29 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {"response_tokens", Role::kOutputLength},
     {"num_decode_tokens", Role::kOutputLength},
     {"osl", Role::kOutputLength},
+    {"output_toks", Role::kOutputLength},
+    {"num_output_tokens", Role::kOutputLength},
+    {"output_sequence_length", Role::kOutputLength},
+    {"output_token_count", Role::kOutputLength},
+    {"completion_token_count", Role::kOutputLength},
+    {"completion_length", Role::kOutputLength},
+    {"response_length", Role::kOutputLength},
+    {"decode_tokens", Role::kOutputLength},
+    {"tokens_out", Role::kOutputLength},
     {"hash_ids", Role::kHashIds},
     {"block_hashes", Role::kHashIds},
     {"output_token_ids", Role::kOutputIds},
     {"session_id", Role::kSession},
-    {"priority", Role::kPriority},
     {"wait_for", Role::kLinks},
     {"dependencies", Role::kLinks},
     {"parent_chat_id", Role::kLinks},
-    {"request_id", Role::kUnused},
-    {"strict_priority", Role::kUnused},
-    {"policy_class", Role::kUnused},
+    {"num_images", Role::kImages},
 });
 
 constexpr auto kUnitEndings = std::to_array<std::pair<std::string_view, TimeUnit>>({
     {"s", TimeUnit::kSeconds},
     {"sec", TimeUnit::kSeconds},
+    {"secs", TimeUnit::kSeconds},
     {"seconds", TimeUnit::kSeconds},
     {"ms", TimeUnit::kMilliseconds},
     {"us", TimeUnit::kMicroseconds},
@@ -71,38 +91,61 @@ constexpr auto kUnitEndings = std::to_array<std::pair<std::string_view, TimeUnit
 std::string plain(std::string_view name) {
   std::string letters = lower_case(name);
   std::erase_if(letters, [](char letter) {
-    return std::string_view("_- ()").find(letter) != std::string_view::npos;
+    return std::string_view("_- ()[]").find(letter) != std::string_view::npos;
   });
   return letters;
 }
 
-bool is_null(const io::Field& field) { return std::holds_alternative<std::monostate>(field.value); }
-
-}  // namespace
-
-TraceColumns::Column TraceColumns::recognize(std::string_view name) {
+Meaning recognize(std::string_view name) {
   const std::string letters = plain(name);
   int rank = 0;
   for (const Spelling& spelling : kSpellings) {
     rank += 2;
+    if (!letters.starts_with(spelling.name.front())) continue;
     const std::string stem = plain(spelling.name);
     if (!letters.starts_with(stem)) continue;
-    Column column{std::string(name), spelling.role, name == spelling.name ? rank : rank + 1};
-    if (letters == stem) return column;
+    Meaning meaning{spelling.role, name == spelling.name ? rank : rank + 1};
+    if (letters == stem) return meaning;
     if (spelling.role != Role::kTimestamp && spelling.role != Role::kDelay) continue;
     for (const auto& [ending, unit] : kUnitEndings)
-      if (letters.substr(stem.size()) == ending) column.unit = unit;
-    if (column.unit) return column;
+      if (letters.substr(stem.size()) == ending) meaning.unit = unit;
+    if (meaning.unit) return meaning;
   }
-  return {std::string(name)};
+  for (const TagColumn& column : tag_columns())
+    if (plain(column.name) == letters) return {.role = Role::kTag, .tag = &column};
+  return {};
+}
+
+}  // namespace
+
+bool is_trace_column(std::string_view name) { return recognize(name).role != Role::kUnknown; }
+
+bool has_role(const io::Row& row, Role role) {
+  return std::ranges::any_of(
+      row.fields, [&](const io::Field& field) { return recognize(field.name).role == role; });
+}
+
+const io::Field* find_column(const io::Row& row, std::string_view name) {
+  if (const io::Field* exact = row.find(name)) return exact;
+  const auto found = std::ranges::find(row.fields, plain(name),
+                                       [](const io::Field& field) { return plain(field.name); });
+  return found == row.fields.end() ? nullptr : &*found;
+}
+
+bool has_columns(const io::Row& row, std::initializer_list<std::string_view> names) {
+  return std::ranges::all_of(names, [&](auto name) { return find_column(row, name) != nullptr; });
 }
 
 void TraceColumns::bind(const io::Row& row) {
   bound_.fill({});
+  tags_.clear();
   if (column_at_.size() < row.fields.size()) column_at_.resize(row.fields.size());
   for (std::size_t position = 0; position < row.fields.size(); ++position) {
     const Binding binding{&row.fields[position], column_of(row.fields[position], position)};
     const auto role = static_cast<std::size_t>(columns_[binding.column].role);
+    if (const TagColumn* tag = columns_[binding.column].tag;
+        tag && !io::is_null(binding.field->value))
+      tags_.push_back({binding.field, tag});
     if (role >= bound_.size()) continue;
     if (bound_[role].field)
       settle_rivals(bound_[role], binding);
@@ -118,8 +161,8 @@ std::size_t TraceColumns::column_of(const io::Field& field, std::size_t position
   if (index < columns_.size()) return index;
   if (columns_.size() == kMaxColumns)
     throw io::BadRow("the file has over " + std::to_string(kMaxColumns) + " different keys");
-  columns_.push_back(recognize(field.name));
-  columns_.back().holds_numbers = io::as_number(field.value).has_value();
+  columns_.push_back(
+      {recognize(field.name), std::string(field.name), io::as_number(field.value).has_value()});
   return index;
 }
 
@@ -127,11 +170,11 @@ void TraceColumns::settle_rivals(Binding& holder, Binding rival) {
   if (holder.column == rival.column)
     throw io::BadRow("the row has " + printable(rival.field->name) + " twice; keep one");
   const auto standing = [this](const Binding& binding) {
-    return std::pair(is_null(*binding.field), columns_[binding.column].rank);
+    return std::pair(io::is_null(binding.field->value), columns_[binding.column].rank);
   };
   if (standing(rival) < standing(holder)) std::swap(holder, rival);
   // A column that has a value beside a better one means something else, in every row.
-  if (!is_null(*rival.field)) columns_[rival.column].role = Role::kUnknown;
+  if (!io::is_null(rival.field->value)) columns_[rival.column].role = Role::kUnknown;
 }
 
 std::string TraceColumns::name_of(Role role) const {

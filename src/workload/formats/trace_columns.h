@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,11 +22,25 @@ enum class Role : std::uint8_t {
   kHashIds,
   kOutputIds,
   kSession,
-  kPriority,
-  kLinks,   ///< to other rows, in formats that are not replayed
-  kUnused,  ///< Mooncake's own, but of no effect on a run
+  kLinks,   ///< to other rows
+  kImages,  ///< how many a request has, which is not replayed
+  kTag,     ///< any of `tag_columns()`
   kUnknown,
 };
+
+/// What the name of a column says.
+struct Meaning {
+  Role role = Role::kUnknown;
+  int rank = 0;  ///< of several with one role, the lowest is read
+  std::optional<TimeUnit> unit{};
+  const TagColumn* tag = nullptr;
+};
+
+/// Names match in any case, with or without underscores, dashes and spaces.
+bool is_trace_column(std::string_view name);
+bool has_role(const io::Row& row, Role role);
+const io::Field* find_column(const io::Row& row, std::string_view name);
+bool has_columns(const io::Row& row, std::initializer_list<std::string_view> names);
 
 /// Works out which fields of a file's rows play which role, whatever their case and spelling.
 class TraceColumns {
@@ -37,6 +53,13 @@ class TraceColumns {
   /// The unit that ends the field's name, as in `delay_ms`.
   std::optional<TimeUnit> unit(Role role) const { return columns_[bound(role).column].unit; }
 
+  struct TagField {
+    const io::Field* field;
+    const TagColumn* column;
+  };
+  /// Those that are not null.
+  std::span<const TagField> tags() const { return tags_; }
+
   /// The name of a column so far that has `role`; empty if none has.
   std::string name_of(Role role) const;
   /// Whether some column that was not understood holds numbers.
@@ -47,11 +70,8 @@ class TraceColumns {
   void add_renamings(std::vector<TraceNotes::Renaming>& mapping) const;
 
  private:
-  struct Column {
+  struct Column : Meaning {
     std::string name;
-    Role role = Role::kUnknown;
-    int rank = 0;  // of several with one role, the lowest is read
-    std::optional<TimeUnit> unit{};
     bool holds_numbers = false;
   };
   struct Binding {
@@ -59,7 +79,6 @@ class TraceColumns {
     std::size_t column = 0;
   };
 
-  static Column recognize(std::string_view name);
   std::size_t column_of(const io::Field& field, std::size_t position);
   void settle_rivals(Binding& holder, Binding rival);
   const Binding& bound(Role role) const { return bound_[static_cast<std::size_t>(role)]; }
@@ -67,7 +86,8 @@ class TraceColumns {
   std::vector<Column> columns_;
   std::vector<std::size_t>
       column_at_;  // by position in the last row, which the next mostly repeats
-  std::array<Binding, static_cast<std::size_t>(Role::kLinks)> bound_{};
+  std::array<Binding, static_cast<std::size_t>(Role::kImages)> bound_{};
+  std::vector<TagField> tags_;
 };
 
 }  // namespace servecast::workload

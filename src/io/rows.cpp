@@ -1,0 +1,43 @@
+#include "io/rows.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "io/csv_rows.h"
+#include "io/json_rows.h"
+#include "io/text_stream.h"
+#include "io/utf8.h"
+
+namespace servecast::io {
+namespace {
+
+/// Looks at a few lines, as the first of JSON Lines may be cut.
+bool starts_as_json(std::string_view text) {
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  for (int lines = 0; lines < 3; text.remove_prefix(std::min(text.find('\n'), text.size()))) {
+    const std::size_t start = text.find_first_not_of(" \t\r\n");
+    if (start == std::string_view::npos) return lines == 0;
+    text.remove_prefix(start);
+    const std::size_t inside = text.starts_with('[') ? text.find_first_not_of(" \t\r\n", 1) : 0;
+    if (inside == std::string_view::npos || text[inside] == '{' || text[inside] == ']') return true;
+    if (!text.starts_with('#')) ++lines;
+  }
+  return false;
+}
+
+}  // namespace
+
+const Field* Row::find(std::string_view name) const {
+  const auto found = std::ranges::find(fields, name, &Field::name);
+  return found == fields.end() || is_null(found->value) ? nullptr : &*found;
+}
+
+std::unique_ptr<RowReader> open_rows(const Input& input, const Progress& progress,
+                                     IsColumnName is_column_name) {
+  auto stream = std::make_unique<TextStream>(input, progress);
+  stream->read_more(1);
+  if (starts_as_json(stream->pending())) return open_json_rows(std::move(stream));
+  return open_csv_rows(std::move(stream), is_column_name);
+}
+
+}  // namespace servecast::io

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+
+#include "workload/formats/format.h"
+
+namespace servecast::workload {
+
+extern const Format kMooncake, kMooncakeDelta, kAzure, kVidur, kBurstGpt, kTable;
+extern const Format kBailian, kAiperf, kAppliedCompute;
+
+/// A `Format::open`, for a reader that is made from the `Reading` alone.
+template <typename Reader>
+std::unique_ptr<FormatReader> open_reader(Reading& reading) {
+  return std::make_unique<Reader>(reading);
+}
+
+/// The format in which to read a file that starts with `first`: `stated`, or for `kAuto` that of
+/// the content. Throws a run error, or warns, if the two disagree or the file is not a trace.
+const Format& choose_format(const TraceFile& file, const io::Row& first, TraceFormat stated);
+
+}  // namespace servecast::workload

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "io/rows.h"
+#include "io/written_numbers.h"
+#include "workload/formats/format.h"
+#include "workload/formats/trace_columns.h"
+
+namespace servecast::workload {
+
+/// What sets apart the formats that have a row for each request and a column for each value.
+struct TableStyle {
+  /// Of timestamps. Unset, a count since 1970 gives it away, and anything else is milliseconds.
+  std::optional<TimeUnit> time_unit{};
+  /// The unit is only the usual one, so the pace that it gives is checked.
+  bool doubts_time_unit = false;
+  Tokens block_size = 512;
+  bool keeps_times = false;    ///< see `TraceRow::keeps_time`
+  bool logs_failures = false;  ///< as rows without a prompt, which are left out
+  bool reads_links = false;    ///< so there is no need to warn of them
+};
+
+/// Reads the rows of one file in such a format.
+class TableReader {
+ public:
+  TableReader(const TableStyle& style, Reading& reading);
+
+  struct Parsed {
+    TraceRow row;
+    std::string session;
+  };
+  /// Has appended the row's ids to the builder. None for a row that is left out. Throws
+  /// `io::BadRow`.
+  std::optional<Parsed> parse(const io::Row& row, RowPlace place);
+  /// Notes what is doubtful about the file as a whole, or throws if it cannot be used.
+  void finish(const TraceFile& file) const;
+
+ private:
+  const io::Field* given(Role role) const;
+  Tokens length(Role role, Tokens least) const;
+  long double time_ms(Role role);
+  std::span<const io::Cell> list(const io::Row& row, Role role);
+  Tokens input_tokens(std::int64_t id_count) const;
+  void read_lengths_and_ids(const io::Row& row, Trace::Turn& turn);
+  void append_ids(std::span<const io::Cell> cells, Role role);
+  void read_tags(TraceRow& row);
+  void count_ids(std::int64_t tokens, std::int64_t id_count);
+
+  TableStyle style_;
+  Reading& reading_;
+  Tokens block_size_;
+  TraceColumns columns_;
+  std::optional<io::WrittenNumbers> numbers_;
+  std::vector<io::Cell> block_ids_in_text_;
+  std::vector<io::Cell> output_ids_in_text_;
+  std::string_view time_unit_;  // as the notes say it; empty until there is a timestamp
+  std::int64_t rows_ = 0;
+  std::int64_t failed_rows_ = 0;
+  std::int64_t rows_with_ids_ = 0;
+  std::int64_t rows_with_surplus_ids_ = 0;
+  std::int64_t least_block_size_ = 1;  // with which every row has enough ids
+};
+
+/// The reader of a format that needs nothing but a style.
+std::unique_ptr<FormatReader> open_table(const TableStyle& style, Reading& reading);
+
+/// Thrown on meeting a column that shows the format taken from the first row to be wrong.
+struct OtherFormat {
+  TraceFormat format;
+};
+
+}  // namespace servecast::workload
