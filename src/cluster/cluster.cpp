@@ -12,12 +12,14 @@ using workload::Reason;
 Cluster::Cluster(const Deployment& deployment, workload::PrefixTree& tree, Observer& observer)
     : observer_(observer),
       ledger_(tree, observer),
-      serving_(deployment.serving, tree, deployment.machinery, instant_, observer),
+      tiers_(tree, deployment.machinery.make_tier_pool, instant_.now),
+      serving_(deployment.serving, tree, deployment.machinery, instant_, tiers_, observer),
       has_stages_(deployment.has_stages()) {
+  observer.on_start(tree, instant_.now);
   if (deployment.encoders) encoders_ = std::make_unique<Encoders>(*deployment.encoders);
   if (!deployment.prefill) return;
-  prefill_ =
-      std::make_unique<Pool>(*deployment.prefill, tree, deployment.machinery, instant_, observer);
+  prefill_ = std::make_unique<Pool>(*deployment.prefill, tree, deployment.machinery, instant_,
+                                    tiers_, observer);
   handoffs_ =
       std::make_unique<Handoffs>(*prefill_, serving_, deployment.transfer, instant_, ledger_,
                                  observer, [this](const Outcome& ended) { end(ended); });
@@ -94,6 +96,7 @@ void Cluster::check_drained() {
 Time Cluster::next_end() const {
   Time next = serving_.next_pass_end();
   if (handoffs_) next = std::min({next, prefill_->next_pass_end(), handoffs_->next_event()});
+  if (!tiers_.empty()) next = std::min(next, tiers_.next_event());
   return has_stages_ ? std::min(next, next_stage_end()) : next;
 }
 
@@ -124,8 +127,17 @@ void Cluster::end_passes() {
     }
     if (handoffs_) handoffs_->on_decode_pass(worker);
   });
+  if (!tiers_.empty()) end_transfers();
   if (has_stages_) end_stages();
   if (handoffs_) handoffs_->advance();
+}
+
+void Cluster::end_transfers() {
+  for (const kv::Port* port : tiers_.advance()) {
+    const bool prefills = static_cast<engine::Role>(port->place().pool) == engine::Role::kPrefill;
+    Pool& pool = prefills ? *prefill_ : serving_;
+    pool.wake(port->place().rank / pool.engine().attention_dp);
+  }
 }
 
 void Cluster::end_stages() {

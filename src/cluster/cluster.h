@@ -15,9 +15,9 @@ namespace servecast::cluster {
 /// A deployment's event loop. It does no I/O and reads no clock: a driver moves it from event to
 /// event, in simulated time or against the wall.
 ///
-/// Within an instant, passes end (by pool, then worker), stages end, hand-offs advance, requests
-/// arrive, and passes start. `advance_to` stops before the starts, so that requests submitted next
-/// are in time for them.
+/// Within an instant, passes end (by pool, then worker), transfers between tiers and stages end,
+/// hand-offs advance, requests arrive, and passes start. `advance_to` stops before the starts, so
+/// that requests submitted next are in time for them.
 class Cluster {
  public:
   Cluster(const Deployment& deployment, workload::PrefixTree& tree, Observer& observer);
@@ -37,6 +37,7 @@ class Cluster {
   std::vector<workload::Outcome>& outcomes() { return ledger_.outcomes(); }
   /// The requests that have ended and no longer hold anything on any worker; likewise.
   std::vector<workload::RequestId>& quiescent() { return ledger_.quiescent(); }
+  kv::TierTotals tier_totals() const { return tiers_.totals(); }
   /// For when no event is left: throws if a request is stuck.
   void check_drained();
 
@@ -53,12 +54,14 @@ class Cluster {
   void start_passes();
   void end_passes();
   void end_stages();
+  void end_transfers();
   /// At `outcome.at`, which is now or later.
   void end(const workload::Outcome& outcome);
 
   Observer& observer_;
   Instant instant_;
   Ledger ledger_;
+  kv::Tiers tiers_;
   Pool serving_;
   std::unique_ptr<Pool> prefill_;
   std::unique_ptr<Handoffs> handoffs_;

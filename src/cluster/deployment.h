@@ -10,6 +10,7 @@
 #include "cluster/stage.h"
 #include "engine/machinery.h"
 #include "engine/settings.h"
+#include "kv/tiers/settings.h"
 #include "timing/pass_timer.h"
 
 namespace servecast::cluster {
@@ -31,6 +32,7 @@ struct PoolSettings {
   HostSettings host{};
   /// If its ranks encode the images of their prompts.
   std::optional<ImageSettings> images{};
+  std::optional<kv::OffloadSettings> offload{};
   /// To the user, this many workers in a row are the ranks of one, which do not wait for each
   /// other.
   int independent_ranks = 1;

@@ -35,6 +35,8 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
+  /// The cluster is about to run. Both last as long as it does, and `now` is its present.
+  virtual void on_start(workload::PrefixTree& /*tree*/, const Time& /*now*/) {}
   /// Asked once for each cache, as it is made: who is to be told of its blocks, if anyone.
   virtual kv::Listener* listen(const Rank& /*rank*/, kv::Tier /*tier*/) { return nullptr; }
 

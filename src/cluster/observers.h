@@ -12,6 +12,9 @@ class Observers final : public Observer {
  public:
   explicit Observers(std::vector<Observer*> all) : all_(std::move(all)) {}
 
+  void on_start(workload::PrefixTree& tree, const Time& now) override {
+    for (Observer* observer : all_) observer->on_start(tree, now);
+  }
   kv::Listener* listen(const Rank& rank, kv::Tier tier) override {
     for (Observer* observer : all_)
       if (kv::Listener* listener = observer->listen(rank, tier)) return listener;

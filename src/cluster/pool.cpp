@@ -5,7 +5,8 @@
 namespace servecast::cluster {
 
 Pool::Pool(const PoolSettings& settings, workload::PrefixTree& tree,
-           const engine::Machinery& machinery, const Instant& instant, Observer& observer)
+           const engine::Machinery& machinery, const Instant& instant, kv::Tiers& tiers,
+           Observer& observer)
     : engine_(settings.engine),
       independent_ranks_(settings.independent_ranks),
       instant_(instant),
@@ -20,7 +21,7 @@ Pool::Pool(const PoolSettings& settings, workload::PrefixTree& tree,
   workers_.reserve(settings.workers);
   for (int index = 0; index < settings.workers; ++index)
     workers_.emplace_back(settings, index, engine::Surroundings{tree, machinery, instant.now},
-                          observer);
+                          tiers, observer);
   if (settings.host.tokenizers || !settings.host.frontend.empty())
     intake_ = std::make_unique<Intake>(settings, observer);
 }

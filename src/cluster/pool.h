@@ -16,7 +16,7 @@ namespace servecast::cluster {
 class Pool {
  public:
   Pool(const PoolSettings& settings, workload::PrefixTree& tree, const engine::Machinery& machinery,
-       const Instant& instant, Observer& observer);
+       const Instant& instant, kv::Tiers& tiers, Observer& observer);
 
   const engine::Settings& engine() const { return engine_; }
   std::size_t size() const { return workers_.size(); }

@@ -24,10 +24,21 @@ std::int64_t passes_within(const Ramp& ramp, FineDuration span, std::int64_t mos
   return passes;
 }
 
+kv::Port& connect(kv::Tiers& tiers, const PoolSettings& pool, const kv::OffloadSettings& offload,
+                  const Rank& rank, kv::Listener* gpu, Observer& observer) {
+  return tiers.connect({offload,
+                        pool.engine.block_size,
+                        static_cast<std::uint8_t>(rank.role),
+                        rank.target.worker,
+                        rank.index,
+                        {gpu, observer.listen(rank, kv::Tier::kHost),
+                         offload.storage ? observer.listen(rank, kv::Tier::kStorage) : nullptr}});
+}
+
 }  // namespace
 
 Worker::Worker(const PoolSettings& settings, std::uint32_t index, engine::Surroundings around,
-               Observer& observer)
+               kv::Tiers& tiers, Observer& observer)
     : timer_(settings.make_timer()),
       observer_(observer),
       stage_free_(settings.engine.pipeline_stages) {
@@ -41,6 +52,9 @@ Worker::Worker(const PoolSettings& settings, std::uint32_t index, engine::Surrou
                                  static_cast<std::uint16_t>(around.rank % together)};
     ranks_.push_back({engine.role, target, around.rank});
     around.listener = observer.listen(ranks_.back(), kv::Tier::kGpu);
+    if (settings.offload)
+      around.tiers =
+          &connect(tiers, settings, *settings.offload, ranks_.back(), around.listener, observer);
     schedulers_.push_back(engine::make_scheduler(engine, around));
     if (settings.images) towers_.emplace_back(*settings.images);
     if (settings.host.detokenizers) detokenizers_.emplace_back(*settings.host.detokenizers);
@@ -129,7 +143,7 @@ bool Worker::plan_one(Time now) {
   ++group_.pass;
   ++group_.passes_since_idle;
   group_.passes_since_prefill = prefills ? 0 : group_.passes_since_prefill + 1;
-  next.end = launch(duration(next), now);
+  next.end = launch(next, now);
   return true;
 }
 
@@ -149,10 +163,17 @@ FineDuration Worker::duration(Flight& flight) {
 }
 
 // Each stage serves one pass at a time, for an equal share of the whole.
-FineTime Worker::launch(FineDuration duration, Time now) {
-  if (stage_free_.size() > 1) duration /= std::ssize(stage_free_);
+FineTime Worker::launch(Flight& flight, Time now) {
+  FineDuration share = duration(flight);
+  if (stage_free_.size() > 1) share /= std::ssize(stage_free_);
+  Time not_until{};
+  for (const Pass& pass : flight.passes) {
+    now = std::max(now, pass.not_before);
+    not_until = std::max(not_until, pass.not_until);
+  }
   FineTime time = now;
-  for (FineTime& free : stage_free_) time = free = std::max(time, free) + duration;
+  for (FineTime& free : stage_free_) time = free = std::max(time, free) + share;
+  if (not_until != Time{}) time = stage_free_.back() = std::max<FineTime>(time, not_until);
   return within_run(time);
 }
 

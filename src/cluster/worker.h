@@ -8,6 +8,7 @@
 #include "cluster/deployment.h"
 #include "cluster/observer.h"
 #include "engine/scheduler.h"
+#include "kv/tiers/tiers.h"
 
 namespace servecast::cluster {
 
@@ -20,7 +21,7 @@ namespace servecast::cluster {
 class Worker {
  public:
   Worker(const PoolSettings& settings, std::uint32_t index, engine::Surroundings around,
-         Observer& observer);
+         kv::Tiers& tiers, Observer& observer);
 
   std::size_t rank_count() const { return ranks_.size(); }
   engine::Scheduler& scheduler(std::size_t dp_rank) { return *schedulers_[dp_rank]; }
@@ -64,7 +65,7 @@ class Worker {
   bool has_work() const;
   bool plan_one(Time now);
   FineDuration duration(Flight& flight);
-  FineTime launch(FineDuration duration, Time now);
+  FineTime launch(Flight& flight, Time now);
   void begin_stretch();
   timing::Ramp slowest_ramp(const Flight& flight);
   void settle(std::int64_t passes);

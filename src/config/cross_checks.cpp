@@ -87,6 +87,7 @@ void check_engine(const Scenario& scenario) {
                  scenario.where(worker.key("parallelism")), kMaxRanks);
     check_capacity(scenario, worker);
     check_scheduler(scenario, worker);
+    check_tiers(scenario, worker);
   }
 }
 

@@ -113,6 +113,12 @@ struct KvCache {
   HostOffload host_offload;
   HiCache hicache;
   StorageOffload g3_offload;
+
+  /// Under whichever of its two names it was given.
+  const HostOffload& host() const { return hicache.host.is_sized() ? hicache.host : host_offload; }
+  std::string_view host_key() const {
+    return hicache.host.is_sized() ? "kv_cache.hicache" : "kv_cache.host_offload";
+  }
 };
 
 /// A pool of identical workers.

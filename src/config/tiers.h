@@ -3,8 +3,11 @@
 #include <cstdint>
 #include <optional>
 
-/// The cache tiers below the GPU. Whether a section was given is `Scenario::given`'s to say.
+/// The cache tiers below the GPU.
 namespace servecast::config {
+
+/// Stands for a size that is not one, until the configuration is checked.
+inline constexpr std::int64_t kUnreadableSize = -1;
 
 enum class TierScope : std::uint8_t { kPrivate, kClusterShared };
 enum class WritePolicy : std::uint8_t { kWriteThrough, kWriteThroughSelective, kWriteBack };
@@ -19,6 +22,9 @@ struct HostOffload {
   double shared_d2h_bandwidth_gbps = 0;
   double shared_h2d_bandwidth_gbps = 0;
   double latency_to_first_byte_ms = 0;
+
+  bool is_sized() const { return num_host_blocks || size; }
+  bool exists() const { return num_host_blocks || size > 0; }
 };
 
 /// SGLang's own name for its host tier.
@@ -37,6 +43,9 @@ struct StorageOffload {
   double shared_read_bandwidth_gbps = 0;
   double shared_write_bandwidth_gbps = 0;
   double latency_to_first_byte_ms = 0;
+
+  bool is_sized() const { return num_g3_blocks || size; }
+  bool exists() const { return num_g3_blocks || size > 0; }
 };
 
 }  // namespace servecast::config

@@ -2,6 +2,7 @@
 
 #include "kv/block_pool.h"
 #include "kv/radix_cache.h"
+#include "kv/tiers/tier_pool.h"
 
 namespace servecast::engine {
 
@@ -12,6 +13,7 @@ struct Machinery {
   bool fast_forward = true;
   decltype(&kv::make_extent_pool) make_block_pool = kv::make_extent_pool;
   decltype(&kv::make_radix_tree) make_radix_cache = kv::make_radix_tree;
+  decltype(&kv::make_extent_tier) make_tier_pool = kv::make_extent_tier;
 };
 
 }  // namespace servecast::engine

@@ -34,6 +34,9 @@ class PagedScheduler : public Scheduler {
   void release_kv(Sequence& sequence) override;
   void hold(Sequence& sequence) override;
   void receive(Sequence& sequence) override;
+  std::int32_t gpu_blocks(const Sequence& sequence, Tokens tokens) const final {
+    return look_up(sequence, tokens).whole.blocks;
+  }
   kv::Cache& cache() const final { return *pool_; }
 
   /// The cached run within the first `tokens` of `sequence`.

@@ -37,6 +37,11 @@ struct Pass {
   std::int64_t committed_prefill_tokens = 0;
   bool prefills = false;  ///< even if `load` charges nothing for it
 
+  /// It waits for copies between the GPU and the host: it starts no earlier than the first, and
+  /// ends no earlier than the second.
+  Time not_before{};
+  Time not_until{};
+
   // These happen when the pass is planned.
   std::vector<Admission> admitted;
   std::vector<workload::RequestId> preempted;
@@ -50,7 +55,8 @@ struct Pass {
   /// Nothing happens but a step of the steady batch.
   bool quiet() const {
     return !prefills && load.decode_requests == steady && admitted.empty() && preempted.empty() &&
-           left.empty() && emitted.empty() && joined.empty() && ended.empty();
+           left.empty() && emitted.empty() && joined.empty() && ended.empty() &&
+           not_before == Time{};
   }
 
   void add_chunk(workload::RequestId id, Tokens start, Tokens end) {
@@ -65,6 +71,7 @@ struct Pass {
     load.prefill_tokens = load.decode_requests = load.decode_context = load.draft_tokens = 0;
     committed_prefill_tokens = steady = 0;
     prefills = false;
+    not_before = not_until = {};
     prefilled.clear();
     admitted.clear();
     preempted.clear();

@@ -19,6 +19,9 @@ struct Rules {
   /// vLLM: a request's recurrent state itself becomes a checkpoint, wherever a step ends on a block
   /// boundary or is made to, and is then copied.
   bool copies_states = false;
+  /// vLLM: a prompt that is loaded whole from the host recomputes its last block, not its last
+  /// token.
+  bool recomputes_loaded_block = false;
   /// TensorRT-LLM: blocks are allocated and keyed a chunk at a time, chunks end anywhere, and a
   /// whole prompt may hit.
   bool trtllm_pages_like_vllm = false;
@@ -45,6 +48,7 @@ struct Rules {
         .free_output_recompute = true,
         .reserves_bursts = true,
         .copies_states = true,
+        .recomputes_loaded_block = true,
         .trtllm_pages_like_vllm = true,
         .sglang_fixed_chunk = true,
         .sglang_loose_admission = true,
@@ -55,6 +59,6 @@ struct Rules {
     };
   }
 };
-static_assert(sizeof(Rules) == 12, "a new switch must also be set in aisimulate()");
+static_assert(sizeof(Rules) == 13, "a new switch must also be set in aisimulate()");
 
 }  // namespace servecast::engine

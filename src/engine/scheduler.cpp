@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "kv/tiers/port.h"
 
 namespace servecast::engine {
 
@@ -13,6 +14,7 @@ using workload::Status;
 Scheduler::Scheduler(const Settings& settings, const Surroundings& around)
     : settings_(settings),
       tree_(around.tree),
+      tiers_(around.tiers),
       steady_(settings.block_size),
       forms_steady_batch_(around.machinery.fast_forward && settings.speculation.drafts() == 0 &&
                           settings.pipeline_stages == 1) {}
@@ -24,7 +26,7 @@ kv::CacheSettings Scheduler::cache_settings(const Surroundings& around) const {
           .eviction = settings_.eviction,
           .rank = around.rank,
           .now = &around.now,
-          .listener = around.listener};
+          .listener = tiers_ ? tiers_ : around.listener};
 }
 
 Reason Scheduler::refusal(const Request& request) const {
@@ -34,7 +36,10 @@ Reason Scheduler::refusal(const Request& request) const {
   return blocks > settings_.blocks ? Reason::kOverKvCapacity : Reason::kNone;
 }
 
-void Scheduler::submit(const Request& request) { enqueue(make_sequence(request), false); }
+void Scheduler::submit(const Request& request) {
+  Sequence& sequence = make_sequence(request);
+  if (!tiers_ || !prefetch(sequence)) enqueue(sequence, false);
+}
 
 bool Scheduler::drained() const {
   if (sequences_.in_use() > 0) return false;
@@ -46,8 +51,10 @@ void Scheduler::plan(Pass& pass, const Group& group) {
   pass.reset(group.pass);
   if (states_) states_->begin_pass();
   while (!steady_.empty() && steady_.steps_to_next_leaver() == 0) leave_steady(pass);
+  if (tiers_) notice_transfers(pass);
   if (!canceled_.empty()) end_canceled(pass);
   schedule(pass, group);
+  if (tiers_) pass.not_before = tiers_->end_plan();
 }
 
 void Scheduler::end_canceled(Pass& pass) {
@@ -62,12 +69,14 @@ void Scheduler::end_canceled(Pass& pass) {
   };
   std::ranges::for_each(running_, ends);
   std::erase_if(arrived_, ends);
+  std::erase_if(parked_, ends);
   std::erase_if(waiting_, ends);
   canceled_.clear();
 }
 
 void Scheduler::complete(Pass& pass) {
   completed_pass_ = pass.number;
+  if (tiers_) tiers_->end_pass(pass.number);
   on_complete(pass);
   if (!pass.ended.empty()) release_ended(pass);
   if (states_) states_->end_pass();
@@ -90,7 +99,8 @@ std::int64_t Scheduler::quiet_passes() const {
   if (!has_work()) return timing::kEndlessRamp;
   if (!running_.empty() || steady_.empty() || cache().changes_with_time()) return 0;
   if ((!waiting_.empty() || !arrived_.empty()) && may_admit_later()) return 0;
-  return steady_.steps_within(cache().available(), steady_.steps_to_next_leaver());
+  const std::int64_t blocks = tiers_ ? blocks_without_tier_events() : cache().available();
+  return blocks < 0 ? 0 : steady_.steps_within(blocks, steady_.steps_to_next_leaver());
 }
 
 void Scheduler::skip(std::int64_t passes) {
@@ -115,6 +125,7 @@ std::optional<Reservation> Scheduler::reserve_next() {
   const std::optional<std::int32_t> missing_blocks = reserve(sequence);
   reservation_failed_ = !missing_blocks;
   if (!missing_blocks) return std::nullopt;
+  if (tiers_) tiers_->write_back();
   expected_.pop_front();
   ++reserved_count_;
   sequence.order = next_order_++;
@@ -234,7 +245,7 @@ void Scheduler::form_steady(Pass& pass) {
     // It leaves again for its last token, so that only one code path ends requests.
     Tokens steps = sequence->remaining() - 1;
     if (sequence->last_pass != pass.number || steps < 1 || sequence->ending ||
-        sequence->output_is_shared || sequence->uninserted > 0)
+        sequence->output_is_shared || sequence->uninserted > 0 || sequence->offload.owes_store)
       return false;
     if (states_) steps = std::min(steps, states_->steady_steps(*sequence));
     if (steps == 0) return false;
@@ -246,7 +257,8 @@ void Scheduler::form_steady(Pass& pass) {
 
 Sequence& Scheduler::make_sequence(const Request& request) {
   Sequence& sequence = sequences_.take();
-  const bool is_new = sequences_.in_use() > lease_count_;
+  const bool is_new = sequences_.in_use() > sequences_made_;
+  if (is_new) ++sequences_made_;
   const Tokens limit = output_limit(request);
   sequence = {
       .id = request.id,
@@ -255,7 +267,7 @@ Sequence& Scheduler::make_sequence(const Request& request) {
       .prompt = request.prompt_tokens,
       .limit = settings_.role == Role::kPrefill ? std::min(limit, 1) : limit,
       .priority = request.priority,
-      .lease = is_new ? lease_count_++ : sequence.lease,
+      .lease = is_new ? new_lease() : sequence.lease,
       .output_is_shared = request.output_is_shared,
   };
   if (settings_.speculation.drafts() > 0)

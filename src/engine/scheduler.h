@@ -13,6 +13,7 @@
 #include "engine/states.h"
 #include "engine/steady_batch.h"
 #include "engine/surroundings.h"
+#include "kv/tiers/job.h"
 
 namespace servecast::engine {
 
@@ -44,7 +45,8 @@ class Scheduler {
   /// Ends the request in the next pass that it plans, unless it has ended by then.
   void cancel(workload::RequestId id) { canceled_.push_back(id); }
   bool has_work() const {
-    return running_count() > 0 || !waiting_.empty() || !arrived_.empty() || !canceled_.empty();
+    return running_count() > 0 || !waiting_.empty() || !arrived_.empty() || !canceled_.empty() ||
+           (tiers_ && has_tier_work());
   }
   std::size_t request_count() const { return sequences_.in_use(); }
   /// It holds no request, and so all its blocks are available.
@@ -142,6 +144,28 @@ class Scheduler {
   /// Queues `sequence` where the policy says, or else at the given end.
   void enqueue(Sequence& sequence, bool at_front);
 
+  // The tiers below the GPU, in scheduler_tiers.cpp.
+
+  /// Whether to take a new request to the waiting queue only once storage has been read for it.
+  virtual bool prefetches() const { return true; }
+  /// The rank has noticed that one of its transfers has ended.
+  virtual void on_transfer(const kv::Job& /*job*/) {}
+  /// Puts a sequence of `parked_` to sleep until there is news of a transfer.
+  void sleep(Sequence& sequence);
+  /// Reads the blocks of a prompt from `gpu_blocks` on to the host, if storage has `least` of them.
+  /// True if the request should wait.
+  bool fetch(Sequence& sequence, std::int32_t gpu_blocks, std::int32_t least);
+  /// How many blocks after `gpu_blocks`, within `tokens`, could be loaded from the host now.
+  std::int32_t loadable_blocks(const Sequence& sequence, std::int32_t gpu_blocks,
+                               Tokens tokens) const;
+  /// Loads such blocks for the request last admitted to `pass`; returns when that should end.
+  Time load_in_pass(Sequence& sequence, std::int32_t gpu_blocks, std::int32_t blocks, Pass& pass);
+  /// Says that the last admission of `pass` has what follows `gpu_blocks` from the host.
+  void note_host_reuse(const Sequence& sequence, std::int32_t gpu_blocks, Pass& pass) const;
+  /// The leading blocks of `sequence` within `tokens` that it could reuse from the GPU.
+  virtual std::int32_t gpu_blocks(const Sequence& sequence, Tokens tokens) const = 0;
+  kv::LeaseId new_lease() { return lease_count_++; }
+
   /// Gives each member of the steady batch a token, and takes their blocks.
   void step_steady(Pass& pass);
   /// Returns the steady batch to `running_`, for a rule that must see every request.
@@ -153,7 +177,10 @@ class Scheduler {
   workload::PrefixTree& tree_;
   /// Null unless the model has recurrent or sliding-window layers. A subclass makes it.
   std::unique_ptr<States> states_;
+  kv::Port* const tiers_;  ///< null if there are none
   std::deque<Sequence*> waiting_;
+  /// They have left `waiting_`, or not yet joined it, to wait for transfers between tiers.
+  std::vector<Sequence*> parked_;
   /// Their KV has arrived from a prefill rank; they wait for a slot.
   std::deque<Sequence*> arrived_;
   /// The running requests outside the steady batch, in order.
@@ -170,12 +197,19 @@ class Scheduler {
   Sequence& make_sequence(const workload::Request& request);
   void end(Sequence& sequence, workload::Status status, workload::Reason reason, Pass& pass) const;
   void end_canceled(Pass& pass);
+  bool has_tier_work() const;
+  void notice_transfers(Pass& pass);
+  bool prefetch(Sequence& sequence);
+  /// How many blocks the steady batch may take without any effect on the tiers; -1 if it cannot
+  /// even step.
+  std::int64_t blocks_without_tier_events() const;
   void release_ended(const Pass& pass);
   void leave_steady(Pass& pass);
   void discard(Sequence& sequence);
 
   Slab<Sequence> sequences_;
   std::vector<workload::RequestId> canceled_;
+  std::size_t sequences_made_ = 0;
   kv::LeaseId lease_count_ = 0;
   std::int64_t completed_pass_ = -1;
   bool reservation_failed_ = false;

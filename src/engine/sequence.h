@@ -32,6 +32,20 @@ struct Sequence {
   std::int64_t last_pass = -1;
   RandomStream acceptance{0, ""};
 
+  /// Its dealings with the tiers below the GPU, in blocks.
+  struct Offload {
+    std::int32_t offered = 0;  ///< the leading ones that need no more storing
+    std::int32_t gpu_hit = 0;  ///< those that were on the GPU when it began to load the rest
+    std::int32_t read = 0;     ///< from storage
+    std::uint8_t reads = 0;
+    bool asleep = false;  ///< parked, until there is news of a transfer
+    bool loading = false;
+    /// It has blocks to store in a later pass.
+    bool owes_store = false;
+    /// It has taken blocks whose former owner's copy is still under way.
+    bool fenced = false;
+  } offload;
+
   bool output_is_shared = false;
   bool has_lease = false;
   bool running = false;

@@ -150,7 +150,7 @@ std::int64_t Sglang::spare_pages(std::int64_t others) const {
 void Sglang::receive(Sequence& sequence) { sequence.order = next_order_++; }
 
 void Sglang::release_kv(Sequence& sequence) {
-  if (sequence.ending && sequence.decoding) insert(sequence, sequence.computed, true);
+  if (sequence.ending && sequence.decoding) insert_whole(sequence, sequence.computed, true);
   if (states_) states_->release(sequence);
   unlock(sequence);
 }
@@ -177,7 +177,7 @@ void Sglang::admit_decodes(Pass& pass) {
   }
   while (Sequence* sequence = take_arrived()) {
     admit(*sequence, 0, pass);
-    insert(*sequence, sequence->prompt, false);
+    insert_whole(*sequence, sequence->prompt, false);
     if (sequence->remaining() == 0) emit(*sequence, 0, pass);
   }
 }

@@ -29,6 +29,9 @@ class Sglang final : public Scheduler {
   void release_kv(Sequence& sequence) override;
   void on_cancel(Sequence& sequence) override;
   kv::Cache& cache() const override { return *cache_; }
+  std::int32_t gpu_blocks(const Sequence& sequence, Tokens /*tokens*/) const override {
+    return look_up(sequence).tokens / settings_.block_size;
+  }
   Tokens output_limit(const workload::Request& request) const override;
 
  private:
@@ -84,6 +87,14 @@ class Sglang final : public Scheduler {
   void unlock(Sequence& sequence);
   void grow(Sequence& sequence, Tokens tokens);
   void insert(const Sequence& sequence, Tokens tokens, bool renew);
+
+  // HiCache, in sglang_hicache.cpp.
+  /// How many tokens beyond `hit` the host could add; `hit` then resumes after them.
+  Tokens extend_from_host(const Sequence& sequence, States::Hit& hit) const;
+  /// Admits a request that has locked its hit, and loads the rest of `hit` during `pass`.
+  void start(Sequence& sequence, const States::Hit& hit, Tokens loaded, Pass& pass);
+  /// Inserts all that a request has computed, not only a chunk, and writes it through.
+  void insert_whole(Sequence& sequence, Tokens tokens, bool renew);
 
   std::unique_ptr<kv::RadixCache> cache_;
   bool caching_;

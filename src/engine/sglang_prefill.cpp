@@ -108,10 +108,11 @@ void Sglang::add_waiting(Budget& budget, Pass& pass) {
 // Locks the prefix, then asks for room for all the rest of the prompt and for the output.
 Sglang::Verdict Sglang::add_whole_tested(Sequence& sequence, Budget& budget, Pass& pass) {
   const std::int64_t available_before = cache_->available();
-  const States::Hit hit = lock_hit(sequence);
+  States::Hit hit = lock_hit(sequence);
+  const Tokens loaded = tiers_ ? extend_from_host(sequence, hit) : 0;
   const std::int64_t taken = available_before - cache_->available() + state_to_start(sequence, hit);
-  const double memory = budget.memory - static_cast<double>(taken * settings_.block_size);
-  const Tokens rest = sequence.length() - sequence.computed;
+  const double memory = budget.memory - static_cast<double>(taken * settings_.block_size + loaded);
+  const Tokens rest = sequence.length() - hit.tokens;
   const bool fits = caching_ ? rest + reserved_output(sequence) + settings_.block_size < memory
                              : page_rounded(rest) <= memory && outputs_fit(sequence);
   const Tokens tokens = page_rounded(rest) <= budget.chunk
@@ -123,8 +124,7 @@ Sglang::Verdict Sglang::add_whole_tested(Sequence& sequence, Budget& budget, Pas
     return fits ? Verdict::kNoBudget : Verdict::kNoMemory;
   }
   budget.memory = memory;
-  if (states_) states_->start(sequence, hit);
-  admit(sequence, sequence.computed, pass);
+  start(sequence, hit, loaded, pass);
   take(sequence, tokens, budget, pass);
   return Verdict::kAdded;
 }
@@ -132,11 +132,12 @@ Sglang::Verdict Sglang::add_whole_tested(Sequence& sequence, Budget& budget, Pas
 // Asks only for room for one chunk, and locks the prefix afterwards.
 Sglang::Verdict Sglang::add_chunk_tested(Sequence& sequence, Budget& budget, Pass& pass) {
   const bool is_new = !sequence.has_lease;
-  const States::Hit hit = is_new ? look_up(sequence) : States::Hit{sequence.computed};
+  States::Hit hit = is_new ? look_up(sequence) : States::Hit{sequence.computed};
+  const Tokens loaded = is_new && tiers_ ? extend_from_host(sequence, hit) : 0;
   const std::int64_t state_pages = is_new ? state_to_start(sequence, hit) : 0;
-  const double memory = budget.memory - static_cast<double>(state_pages * settings_.block_size);
-  const Tokens start = hit.tokens;
-  const Tokens rest = sequence.length() - start;
+  const double memory =
+      budget.memory - static_cast<double>(state_pages * settings_.block_size + loaded);
+  const Tokens rest = sequence.length() - hit.tokens;
   const bool whole = page_rounded(rest) <= budget.chunk;
   const Tokens tokens = whole ? rest : budget.chunk / settings_.block_size * settings_.block_size;
   if (!whole && tokens <= 0) return Verdict::kNoBudget;
@@ -146,14 +147,14 @@ Sglang::Verdict Sglang::add_chunk_tested(Sequence& sequence, Budget& budget, Pas
   // Where KV is pinned by requests that cannot be retracted, one that was admitted without room for
   // its token would be retracted and admitted again for ever.
   const bool beside_pinned = settings_.role == Role::kDecode || settings_.pipeline_stages > 1;
-  const Tokens end = start + tokens + (whole && beside_pinned && sequence.remaining() > 1 ? 1 : 0);
+  const Tokens end =
+      hit.tokens + tokens + (whole && beside_pinned && sequence.remaining() > 1 ? 1 : 0);
   if (blocks_for(end) - sequence.blocks + state_pages > cache_->available()) {
     if (is_new) unlock(sequence);
     return Verdict::kNoMemory;
   }
   budget.memory = memory;
-  if (is_new && states_) states_->start(sequence, hit);
-  if (is_new) admit(sequence, start, pass);
+  if (is_new) start(sequence, hit, loaded, pass);
   take(sequence, tokens, budget, pass);
   return Verdict::kAdded;
 }
@@ -178,10 +179,10 @@ bool Sglang::outputs_fit(const Sequence& candidate) {
 }
 
 void Sglang::take(Sequence& sequence, Tokens tokens, Budget& budget, Pass& pass) {
-  const Tokens start = std::exchange(sequence.computed, sequence.computed + tokens);
+  const Tokens first = std::exchange(sequence.computed, sequence.computed + tokens);
   grow(sequence, sequence.computed);
   batch_.push_back(&sequence);
-  if (states_) chunk_starts_.emplace_back(&sequence, start);
+  if (states_) chunk_starts_.emplace_back(&sequence, first);
   const bool whole = sequence.computed == sequence.length();
   chunked_ = whole ? nullptr : &sequence;
   const Tokens cost = page_rounded(tokens);
@@ -191,7 +192,7 @@ void Sglang::take(Sequence& sequence, Tokens tokens, Budget& budget, Pass& pass)
       cost + (whole ? reserved_output(sequence) : 0) + (loose_ ? 0 : settings_.block_size);
   pass.committed_prefill_tokens += tokens;
   if (tokens > 0 && settings_.role != Role::kDecode)
-    pass.add_chunk(sequence.id, start, sequence.computed);
+    pass.add_chunk(sequence.id, first, sequence.computed);
 }
 
 void Sglang::finish_prefills(Pass& pass) {
@@ -222,7 +223,7 @@ void Sglang::finish_prefills(Pass& pass) {
 }
 
 void Sglang::settle_states() {
-  for (const auto& [sequence, start] : chunk_starts_) states_->settle(*sequence, start);
+  for (const auto& [sequence, first] : chunk_starts_) states_->settle(*sequence, first);
   chunk_starts_.clear();
 }
 
@@ -236,7 +237,7 @@ void Sglang::insert_finished_prefills(std::int64_t pass_number) {
       const bool is_later = later_prefill && std::ranges::count(batch_, sequence) > 0 &&
                             sequence->last_pass > pass_number;
       if (is_later || (sequence->limit - generated_before <= 1) != last_token) continue;
-      insert(*sequence, std::exchange(sequence->uninserted, 0), false);
+      insert_whole(*sequence, std::exchange(sequence->uninserted, 0), false);
     }
   }
 }

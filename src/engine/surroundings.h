@@ -7,6 +7,10 @@
 #include "kv/listener.h"
 #include "workload/prefix_tree.h"
 
+namespace servecast::kv {
+class Port;
+}
+
 namespace servecast::engine {
 
 /// What a scheduler is built in, all of which outlives it.
@@ -17,6 +21,7 @@ struct Surroundings {
   const Time& now;
   std::uint32_t rank = 0;            ///< its index in its pool
   kv::Listener* listener = nullptr;  ///< of its GPU cache, if any
+  kv::Port* tiers = nullptr;         ///< if there are any below that
 };
 
 }  // namespace servecast::engine

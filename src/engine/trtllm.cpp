@@ -6,6 +6,7 @@
 
 #include "engine/backends.h"
 #include "engine/paged_scheduler.h"
+#include "kv/tiers/port.h"
 
 namespace servecast::engine {
 namespace {
@@ -223,6 +224,11 @@ class Trtllm final : public PagedScheduler {
       // Its last block is copied, less the token whose logits are needed.
       hit.whole = match(sequence, --hit.tokens);
     }
+    const std::int32_t loaded = loadable_blocks(sequence, hit.whole.blocks, sequence.length() - 1);
+    if (loaded > 0) {
+      hit.tokens = (hit.whole.blocks + loaded) * settings_.block_size;
+      hit.state = {hit.tokens, hit.tokens};
+    }
     const Tokens reused = hit.tokens;
     // Eviction shortens a hit, but may also turn it from an idle copy to a held one.
     head_may_unblock_ |= hit.whole.held < hit.whole.blocks;
@@ -238,6 +244,7 @@ class Trtllm final : public PagedScheduler {
     stake_claim(sequence);
     grow_within_claim(sequence, blocks_for(like_vllm_ ? reused + tokens : sequence.length()));
     admit(sequence, reused, pass);
+    if (loaded > 0) tiers_->raise_fence(load_in_pass(sequence, hit.whole.blocks, loaded, pass));
     add_row(sequence, tokens, 0);
     if (like_vllm_) publish(sequence);
     return Verdict::kAdmitted;

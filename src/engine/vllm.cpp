@@ -4,17 +4,18 @@
 #include <algorithm>
 
 #include "engine/backends.h"
-#include "engine/paged_scheduler.h"
+#include "engine/offloading_scheduler.h"
+#include "kv/tiers/port.h"
 
 namespace servecast::engine {
 namespace {
 
 using workload::Reason;
 
-class Vllm final : public PagedScheduler {
+class Vllm final : public OffloadingScheduler {
  public:
   Vllm(const Settings& settings, const Surroundings& around)
-      : PagedScheduler(settings, around),
+      : OffloadingScheduler(settings, around),
         reserves_bursts_(settings.rules.reserves_bursts && settings.speculation.drafts() > 0),
         lookahead_(settings.speculation.drafter_has_kv && !reserves_bursts_
                        ? settings.speculation.drafts()
@@ -45,6 +46,7 @@ class Vllm final : public PagedScheduler {
       if (!deferring_) backlog_ = !waiting_.empty();
     }
     if (rows_.empty()) return;
+    if (tiers_) store_rows();
     price_prefills(pass);
     if (reserves_bursts_) reserve_bursts(pass);
     emit_tokens(pass);
@@ -150,6 +152,7 @@ class Vllm final : public PagedScheduler {
       while (blocks_to_run(sequence, step) > pool_->available()) {
         Sequence& victim = choose_victim();
         if (victim.order < sequence.order) --i;
+        if (tiers_) await_store(victim);
         evict(victim, pass);
         if (&victim == &sequence) return;
       }
@@ -186,29 +189,81 @@ class Vllm final : public PagedScheduler {
   }
 
   void schedule_waiting(Pass& pass) {
+    if (!parked_.empty() && !schedule_parked(pass)) return;
     while (!waiting_.empty() && running_count() < settings_.max_sequences) {
       Sequence& sequence = *waiting_.front();
-      if (awaits_token(sequence)) return;
-      Reason reason = reason_it_cannot_run(sequence);
-      if (reason == Reason::kNone) {
-        if (budget_ == 0 && !states_) return;
-        const Prefix hit = look_up(sequence, hittable_tokens(sequence));
-        if (states_ && blocks_alone(sequence) + hit.state.borrowed_blocks > settings_.blocks) {
-          reason = Reason::kOverKvCapacity;
-        } else if (!settings_.chunked_prefill &&
-                   sequence.prompt - hit.tokens > settings_.max_batched_tokens) {
-          reason = Reason::kOverTokenBudget;
-        } else if (fits(sequence, hit)) {
-          open(sequence, hit);
-          admit(sequence, hit.tokens, pass);
-          run(sequence, next_step(sequence, budget_));
-        } else {
-          return;
-        }
-      }
+      const Verdict verdict = consider(sequence, pass);
+      if (verdict == Verdict::kBlocked) return;
       waiting_.pop_front();
-      if (reason != Reason::kNone) reject(sequence, reason, pass);
+      if (verdict != Verdict::kParked) continue;
+      parked_.push_back(&sequence);
+      sleep(sequence);
     }
+  }
+
+  /// False if the walk ends among them.
+  bool schedule_parked(Pass& pass) {
+    const auto is_loaded = [](const Sequence* parked) { return parked->has_lease; };
+    // With nothing running, only they can free the blocks that the others lack.
+    if (tiers_->settings().storage || running_count() == 0)
+      std::ranges::stable_partition(parked_, is_loaded);
+    for (auto next = parked_.begin(); next != parked_.end();) {
+      if (running_count() >= settings_.max_sequences) return false;
+      Sequence& sequence = **next;
+      Verdict verdict = Verdict::kParked;
+      if (!sequence.offload.asleep)
+        verdict = is_loaded(*next) ? resume(sequence, pass) : consider(sequence, pass);
+      if (verdict == Verdict::kBlocked) return false;
+      if (verdict == Verdict::kParked) sleep(sequence);
+      next = verdict == Verdict::kTaken ? parked_.erase(next) : next + 1;
+    }
+    return true;
+  }
+
+  Verdict consider(Sequence& sequence, Pass& pass) {
+    if (awaits_token(sequence)) return Verdict::kBlocked;
+    Reason reason = reason_it_cannot_run(sequence);
+    if (reason == Reason::kNone) {
+      if (budget_ == 0 && (!states_ || tiers_)) return Verdict::kBlocked;
+      const Prefix hit = look_up(sequence, hittable_tokens(sequence));
+      if (states_ && blocks_alone(sequence) + hit.state.borrowed_blocks > settings_.blocks) {
+        reason = Reason::kOverKvCapacity;
+      } else if (!settings_.chunked_prefill &&
+                 sequence.prompt - hit.tokens > settings_.max_batched_tokens) {
+        reason = Reason::kOverTokenBudget;
+      } else {
+        return try_to_admit(sequence, hit, pass);
+      }
+    }
+    reject(sequence, reason, pass);
+    return Verdict::kTaken;
+  }
+
+  Verdict try_to_admit(Sequence& sequence, const Prefix& hit, Pass& pass) {
+    if (tiers_) {
+      const std::int64_t spare = running_count() > 0 ? watermark_blocks_ : 0;
+      if (const auto verdict = look_below(sequence, spare)) return *verdict;
+    }
+    if (!fits(sequence, hit)) return Verdict::kBlocked;
+    open(sequence, hit);
+    admit(sequence, hit.tokens, pass);
+    run(sequence, next_step(sequence, budget_));
+    return Verdict::kTaken;
+  }
+
+  /// Admits a request whose blocks have been loaded. What it cannot skip it recomputes in place.
+  Verdict resume(Sequence& sequence, Pass& pass) {
+    Tokens hit = hittable_tokens(sequence);
+    if (settings_.rules.recomputes_loaded_block) hit -= hit % settings_.block_size;
+    hit = std::min(hit, sequence.computed);
+    if (!may_start(sequence, hit) ||
+        blocks_to_emit(sequence) - sequence.blocks > pool_->available())
+      return Verdict::kBlocked;
+    sequence.computed = hit;
+    admit(sequence, hit, pass);
+    note_host_reuse(sequence, sequence.offload.gpu_hit, pass);
+    run(sequence, next_step(sequence, budget_));
+    return Verdict::kTaken;
   }
 
   Reason reason_it_cannot_run(const Sequence& sequence) const {
@@ -220,7 +275,7 @@ class Vllm final : public PagedScheduler {
     return blocks_to_emit(sequence) + state_alone(sequence.length(), sequence.remaining());
   }
 
-  std::int32_t blocks_to_emit(const Sequence& sequence) const {
+  std::int32_t blocks_to_emit(const Sequence& sequence) const override {
     return blocks_for(sequence.length() +
                       (reserves_bursts_ ? std::min(1, sequence.remaining()) : lookahead_));
   }
@@ -235,11 +290,16 @@ class Vllm final : public PagedScheduler {
     return std::max(0, match(sequence, tokens).blocks - 1) * settings_.block_size;
   }
 
+  /// Whether this pass has the budget for it, from `start` on.
+  bool may_start(const Sequence& sequence, Tokens start) const {
+    if (budget_ == 0 || (chunk(sequence, start, budget_) == 0 && start < sequence.length()))
+      return false;
+    if (deferring_ && sequence.length() - start > 1) return false;
+    return settings_.chunked_prefill || sequence.prompt - start <= budget_;
+  }
+
   bool fits(const Sequence& sequence, const Prefix& hit) const {
-    const Tokens tokens = chunk(sequence, hit.tokens, budget_);
-    if (budget_ == 0 || (tokens == 0 && hit.tokens < sequence.length())) return false;
-    if (deferring_ && sequence.length() - hit.tokens > 1) return false;
-    if (!settings_.chunked_prefill && sequence.prompt - hit.tokens > budget_) return false;
+    if (!may_start(sequence, hit.tokens)) return false;
     const std::int64_t room =
         pool_->available() + hit.whole.held - state_to_start(sequence, hit.state);
     // Alone, beside KV that hand-offs pin, it would pre-empt itself over and over.
@@ -248,7 +308,9 @@ class Vllm final : public PagedScheduler {
       const bool copies = states_ && pinned && sequence.was_preempted;
       return blocks_to_emit(sequence) + (copies ? states_->blocks_to_copy() : 0) <= room;
     }
-    const Tokens end = settings_.vllm.reserve_full_prompt ? sequence.length() : hit.tokens + tokens;
+    const Tokens end = settings_.vllm.reserve_full_prompt
+                           ? sequence.length()
+                           : hit.tokens + chunk(sequence, hit.tokens, budget_);
     return blocks_for(end + lookahead_) + watermark_blocks_ <= room;
   }
 
@@ -263,7 +325,11 @@ class Vllm final : public PagedScheduler {
   }
 
   void run(Sequence& sequence, Step step) {
-    grow(sequence, blocks_after(sequence, step));
+    if (tiers_) {
+      grow_past_stores(sequence, blocks_after(sequence, step));
+    } else {
+      grow(sequence, blocks_after(sequence, step));
+    }
     if (states_) states_->step(sequence, sequence.computed + step.tokens);
     add_row(sequence, step.tokens, step.drafts);
     publish(sequence);

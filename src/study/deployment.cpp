@@ -91,6 +91,7 @@ cluster::PoolSettings pool_settings(const Engine& engine, const Worker& worker, 
   cluster::PoolSettings settings{.workers = worker.parallelism.replicas * pool.independent_ranks,
                                  .engine = rank_settings(engine, worker, pool),
                                  .make_timer = timer_maker(worker.timing, pool),
+                                 .offload = pool.offload,
                                  .independent_ranks = pool.independent_ranks};
   if (const double select_ms = worker.scheduler.scheduler_select_time_ms; select_ms > 0) {
     // Each stage of a pipeline gets an equal share of a pass's time, and plans all of the pass.

@@ -33,8 +33,10 @@ bool needs_model(const Scenario& scenario) {
                engine.backend == Backend::kVllm && !engine.context_length_of(worker);
            const bool ranks_may_be_independent =
                runs_native_vllm(engine) && worker.parallelism.attention_data > 1;
-           return limits_context || ranks_may_be_independent || needs_gpu(engine, worker) ||
-                  sizes_state(scenario, worker);
+           const bool sizes_tiers =
+               worker.kv_cache.host().exists() && !worker.kv_cache.bytes_per_token;
+           return limits_context || sizes_tiers || ranks_may_be_independent ||
+                  needs_gpu(engine, worker) || sizes_state(scenario, worker);
          });
 }
 

@@ -12,6 +12,7 @@
 #include "model/layout.h"
 #include "study/backend_defaults.h"
 #include "study/state_cache.h"
+#include "study/tiers.h"
 
 namespace servecast::study {
 namespace {
@@ -100,6 +101,7 @@ class PoolSizer {
     pool_.max_sequences =
         choose(worker_.scheduler.max_sequences, default_max_sequences(), "max_sequences");
     size_state_cache(scenario_, worker_, pool_);
+    pool_.offload = size_tiers(scenario_, worker_, pool_);
     if (!chosen_.empty())
       note(fmt::format("the engine's own defaults: {}", fmt::join(chosen_, ", ")));
     return pool_;
@@ -234,6 +236,7 @@ std::vector<Pool> size_pools(Scenario& scenario, const Specs& specs, std::int64_
     const std::optional<model::Gpu>& gpu = specs.gpus[pools.size()];
     pools.push_back(PoolSizer(scenario, worker, remarks).size(specs, gpu, longest_request));
   }
+  check_shared_tiers(scenario, pools);
   return pools;
 }
 

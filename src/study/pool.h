@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "config/scenario.h"
 #include "engine/settings.h"
+#include "kv/tiers/settings.h"
 #include "model/load.h"
 #include "model/memory.h"
 #include "model/setup.h"
@@ -35,6 +36,7 @@ struct Pool {
 
   engine::StateCache state{};
   std::optional<report::StateCacheSize> state_report{};
+  std::optional<kv::OffloadSettings> offload{};
 
   /// If the model was looked up. Its GPU is blank unless that was too.
   std::optional<model::Setup> setup{};

@@ -141,6 +141,30 @@ workload::Traffic draw_traffic(Dice& dice) {
   return {trace, workload::TraceTimestamps{}};
 }
 
+kv::TierSettings draw_tier(Dice& dice, int most_blocks) {
+  const auto bandwidth = [&] {
+    return kv::Bandwidth{dice.one_of({0.0, 100.0, 1000.0, 3333.0}), dice.one_of({0.0, 500.0})};
+  };
+  return {dice.between(1, most_blocks), dice.chance(0.35), bandwidth(), bandwidth(),
+          from_ms(dice.one_of({0.0, 0.0, 2.5, 10.0}))};
+}
+
+void add_tiers(Dice& dice, cluster::Deployment& deployment) {
+  const engine::Settings& engine = deployment.first().engine;
+  if (engine.state.state_blocks > 0 || !engine.prefix_caching) return;
+  using Write = kv::WritePolicy;
+  kv::OffloadSettings offload{.block_bytes = static_cast<double>(engine.block_size),
+                              .host = draw_tier(dice, 300 / engine.block_size)};
+  if (engine.backend == Backend::kSglang)
+    offload.write = dice.one_of({Write::kThrough, Write::kSelective, Write::kBack});
+  if (engine.backend == Backend::kTrtllm) offload.write = Write::kSwap;
+  if (dice.chance(0.4)) offload.storage = draw_tier(dice, 600 / engine.block_size);
+  deployment.first().offload = offload;
+  const engine::Settings& serving = deployment.serving.engine;
+  if (serving.block_size == engine.block_size && serving.prefix_caching)
+    deployment.serving.offload = offload;
+}
+
 }  // namespace
 
 RandomScenario draw_scenario(std::uint64_t seed) {
@@ -165,6 +189,7 @@ RandomScenario draw_scenario(std::uint64_t seed) {
     };
   }
   if (dice.chance(0.15)) scenario.cap = Time(from_ms(10.0 * dice.between(10, 150)));
+  if (dice.chance(0.4)) add_tiers(dice, scenario.deployment);
   return scenario;
 }
 

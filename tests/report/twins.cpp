@@ -8,6 +8,7 @@
 
 #include "report/record_run.h"
 #include "support/naive_caches.h"
+#include "support/naive_tier.h"
 
 namespace servecast::testing {
 namespace {
@@ -72,7 +73,8 @@ RunRecord expect_equal_twins(RandomScenario scenario) {
   RunRecord fast;
   RunRecord plain;
   EXPECT_NO_THROW(fast = run(scenario));
-  scenario.deployment.machinery = {false, NaiveBlockPool::make, NaiveRadixCache::make};
+  scenario.deployment.machinery = {false, NaiveBlockPool::make, NaiveRadixCache::make,
+                                   NaiveTier::make};
   EXPECT_NO_THROW(plain = run(scenario));
   expect_same(fast, plain);
   expect_every_gap_counted(fast);

@@ -1,6 +1,7 @@
 #include <array>
 
 #include "config/fields/row.h"
+#include "config/fields/tiers.h"
 
 namespace servecast::config {
 namespace {
@@ -51,6 +52,10 @@ std::span<const Section> sections() {
       {"engine.", host_fields()},
       {"engine.afd.", afd_fields()},
       {kRolePrefix, worker_fields()},
+      {kRolePrefix, host_offload_fields()},
+      {kRolePrefix, hicache_fields()},
+      {kRolePrefix, storage_fields()},
+      {kRolePrefix, other_tier_fields()},
       {kRolePrefix, scheduler_fields()},
       {kRolePrefix, worker_host_fields()},
       {"engine.workers.encoder.", encoder_fields()},

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/time.h"
+#include "kv/block_range.h"
+#include "kv/cache.h"
+
+namespace servecast::kv {
+
+class Port;
+
+/// One transfer of blocks between two tiers.
+struct Job {
+  enum class Kind : std::uint8_t {
+    kStore,  ///< from the GPU to the host
+    kLoad,   ///< and back
+    kWrite,  ///< from the host to storage
+    kRead,   ///< and back
+  };
+
+  Kind kind = Kind::kStore;
+  Port* port = nullptr;
+  std::optional<workload::RequestId> request{};
+  /// Holds a store's blocks on the GPU. Without one, reusing them waits for the store.
+  std::optional<LeaseId> lease{};
+  std::vector<BlockRange> parts{};  ///< each on one edge
+  std::int64_t pass = 0;            ///< a store that a pass plans is submitted as that ends
+  Time submitted = kNever;
+  /// As foreseen when it was submitted; on a contended link it may end earlier or later.
+  Time end = kNever;
+
+  std::int64_t blocks() const {
+    std::int64_t count = 0;
+    for (const BlockRange& part : parts) count += part.size();
+    return count;
+  }
+};
+
+}  // namespace servecast::kv

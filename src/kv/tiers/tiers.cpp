@@ -1,0 +1,126 @@
+#include "kv/tiers/tiers.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace servecast::kv {
+
+using Kind = Job::Kind;
+
+Port& Tiers::connect(const User& user) {
+  const bool new_pool = ports_.empty() || ports_.back().place().pool != user.pool;
+  const bool new_worker = new_pool || ports_.back().place().worker != user.worker;
+  if (new_pool) private_ = {};
+  if (new_worker) ++workers_;
+  const auto reach = [&](Tier tier, const TierSettings& settings, bool needs_own) {
+    Access& way = access(tier, settings);
+    if (!way.pool || (needs_own && !settings.shared)) {
+      auto& pools = tier == Tier::kHost ? hosts_ : storages_;
+      way.pool = pools.emplace_back(make_pool_(tree_, user.block_size, settings.blocks)).get();
+    }
+    if (Listener* listener = user.listeners.at(static_cast<std::size_t>(tier)))
+      way.pool->add_listener(*listener);
+    const std::uint32_t link_user =
+        tier == Tier::kHost ? static_cast<std::uint32_t>(ports_.size()) : workers_;
+    return Port::Way{way.pool, way.down, way.up, link_user};
+  };
+  const Port::Way host = reach(Tier::kHost, user.settings.host, true);
+  const Port::Way storage = user.settings.storage
+                                ? reach(Tier::kStorage, *user.settings.storage, new_worker)
+                                : Port::Way{};
+  return ports_.emplace_back(*this, user.settings,
+                             Port::Place{user.pool, user.worker, user.rank, user.block_size}, host,
+                             storage, user.listeners.front());
+}
+
+Tiers::Access& Tiers::access(Tier tier, const TierSettings& settings) {
+  Access& way = (settings.shared ? shared_ : private_).at(tier == Tier::kHost ? 0 : 1);
+  if (way.down) return way;
+  const auto service =
+      tier == Tier::kHost && !settings.shared ? Link::Service::kInTurn : Link::Service::kTogether;
+  way.down =
+      &links_.emplace_back(service, settings.shared ? settings.down.shared_bytes_per_second : 0);
+  way.up = &links_.emplace_back(service, settings.shared ? settings.up.shared_bytes_per_second : 0);
+  return way;
+}
+
+Time Tiers::next_event() const {
+  Time next = kNever;
+  for (const Link& link : links_) next = std::min(next, link.next_event());
+  return next;
+}
+
+const std::vector<Port*>& Tiers::advance() {
+  woken_.clear();
+  for (Link& link : links_) {
+    ended_.clear();
+    while (link.next_event() == now_) link.advance(now_, ended_);
+    for (Job* job : ended_) end(*job);
+  }
+  return woken_;
+}
+
+Job& Tiers::new_job(Kind kind, Port& port) {
+  Job& job = jobs_.take();
+  job.parts.clear();
+  job = {.kind = kind, .port = &port, .parts = std::move(job.parts)};
+  return job;
+}
+
+void Tiers::submit(Job& job, Time at) {
+  const Port& port = *job.port;
+  const bool of_host = job.kind == Kind::kStore || job.kind == Kind::kLoad;
+  const bool goes_down = job.kind == Kind::kStore || job.kind == Kind::kWrite;
+  const Port::Way& way = of_host ? port.host_ : port.storage_;
+  const TierSettings tier =
+      of_host ? port.settings_.host : port.settings_.storage.value_or(TierSettings{});
+  job.submitted = at;
+  job.end =
+      (goes_down ? way.down : way.up)
+          ->start({&job, way.user, static_cast<double>(job.blocks()) * port.settings_.block_bytes,
+                   (goes_down ? tier.down : tier.up).bytes_per_second, at + tier.latency});
+  ++totals_of(job.kind).submitted_jobs;
+}
+
+void Tiers::end(Job& job) {
+  Port& port = *job.port;
+  JobTotals& totals = totals_of(job.kind);
+  ++totals.completed_jobs;
+  totals.completed_bytes += static_cast<double>(job.blocks()) * port.settings_.block_bytes;
+  totals.transfer_time += now_ - job.submitted;
+  port.on_end(job);
+  wake(port);
+  std::erase_if(watching_, [&](Port* other) {
+    const bool shares_storage =
+        port.storage_.pool != nullptr && other->storage_.pool == port.storage_.pool;
+    if (other->host_.pool != port.host_.pool && !shares_storage) return false;
+    other->watching_ = false;
+    wake(*other);
+    return true;
+  });
+}
+
+void Tiers::wake(Port& port) {
+  if (!std::exchange(port.has_news_, true)) woken_.push_back(&port);
+}
+
+JobTotals& Tiers::totals_of(Kind kind) {
+  return *std::array{&stores_, &loads_, &storage_.write, &storage_.read}.at(
+      static_cast<std::size_t>(kind));
+}
+
+TierTotals Tiers::totals() const {
+  TierTotals totals{.stores = stores_, .loads = loads_};
+  if (const TierPool* host = shared_.front().pool)
+    totals.shared_hosts.push_back({host->capacity(), host->resident(), host->used()});
+  if (storages_.empty()) return totals;
+  StorageTotals& storage = totals.storage.emplace(storage_);
+  for (const auto& pool : storages_) {
+    storage.evictions += pool->evictions();
+    storage.resident_blocks += pool->resident();
+    storage.pending_blocks += pool->used() - pool->resident();
+  }
+  return totals;
+}
+
+}  // namespace servecast::kv
