@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kv/eviction/future.h"
+
 namespace servecast::cluster {
 
 Pool::Pool(const PoolSettings& settings, workload::PrefixTree& tree,
@@ -40,6 +42,11 @@ routing::Target Pool::place(const workload::Request& request) {
              !engine_.rules.rotates_ranks) {
     target.dp_rank = workers_[target.worker].least_loaded_rank(target.dp_rank);
   }
+  // What `belady` knows holds only if requests return to the ranks of its first run.
+  if (const kv::Future* future = engine_.eviction.future)
+    if (const std::optional<std::uint32_t> rank = future->rank_of(request.id))
+      target = {*rank / engine_.attention_dp,
+                static_cast<std::uint16_t>(*rank % engine_.attention_dp)};
   observer_.on_placement(request.id, workers_[target.worker].rank(target.dp_rank));
   return target;
 }

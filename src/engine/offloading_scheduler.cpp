@@ -89,7 +89,7 @@ kv::LeaseId OffloadingScheduler::hold_blocks(const Sequence& sequence, std::int3
   if (spare_leases_.empty()) spare_leases_.push_back(new_lease());
   const kv::LeaseId lease = spare_leases_.back();
   spare_leases_.pop_back();
-  pool_->assign(lease, {sequence.id, sequence.priority});
+  pool_->assign(lease, {.request = sequence.id, .priority = sequence.priority, .uses = false});
   pool_->open(lease, sequence.tokens, blocks);
   tree_.retain(sequence.tokens.edge);
   holds_.push_back({lease, sequence.tokens.edge});
@@ -100,7 +100,7 @@ void OffloadingScheduler::grow_past_stores(Sequence& sequence, std::int32_t bloc
   const Time earlier = tiers_->exchange_fence({});
   grow(sequence, blocks);
   const Time own = tiers_->exchange_fence(earlier);
-  sequence.offload.fenced = own != Time{};
+  sequence.offload.fenced = own != Time{} && !sequence.decoding;
   tiers_->raise_fence(own);
 }
 

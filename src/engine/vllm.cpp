@@ -130,7 +130,9 @@ class Vllm final : public OffloadingScheduler {
     for (const Sequence* sequence : running_) {
       if (sits_out(*sequence)) continue;
       const Step step = next_step(*sequence, settings_.max_batched_tokens);
-      if (step.tokens > budget && sequence->order + 1 != next_order_) return false;
+      // With tiers it matters who gets a block that is still being stored.
+      const bool minds_order = step.tokens > budget || (tiers_ != nullptr && !sequence->decoding);
+      if (minds_order && sequence->order + 1 != next_order_) return false;
       const Tokens tokens = std::min(step.tokens, budget);
       blocks += blocks_to_run(*sequence, {tokens});
       budget -= tokens;
