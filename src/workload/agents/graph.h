@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/units.h"
-#include "workload/request.h"
+#include "workload/tags.h"
 
 namespace servecast::workload {
 
@@ -16,19 +16,6 @@ namespace servecast::workload {
 enum class Trigger : std::uint8_t { kDispatch, kCompletion };
 /// Why it waits. Only `kSpawn` may wait for a dispatch.
 enum class Relation : std::uint8_t { kSequence, kSpawn, kJoin, kReplayBarrier };
-
-/// What a trace says of a request besides its content and timing.
-struct Hints {
-  std::int32_t priority = 0;
-  std::uint32_t strict_priority = 0;
-  std::int16_t dp_rank = kAnyRank;
-  std::int16_t prefill_dp_rank = kAnyRank;
-  std::uint16_t policy_class = 0;  ///< 0 for none; else 1 + its place in `policy_classes`
-  double cache_pin_ms = 0;
-  std::string metadata{};  ///< compact JSON
-
-  bool operator==(const Hints&) const = default;
-};
 
 /// Recorded agent runs, as plain data that any number of runs and threads may share. A *play* is
 /// the dependency graph of one run: it has no cycle, and no edge leaves it. Times are as recorded:
@@ -67,10 +54,10 @@ struct AgentGraph {
     std::uint32_t base = kNone;
     std::uint32_t play = 0;
     std::uint32_t conversation = 0;
-    std::uint32_t rank = 0;   ///< its place among all nodes by request id, as a string
-    std::uint32_t hints = 0;  ///< in `hints`
-    Range dependencies{};     ///< in `edges`: what it waits for
-    Range dependents{};       ///< in `edges`: what waits for it
+    std::uint32_t rank = 0;  ///< its place among all nodes by request id, as a string
+    TagTable::Index tags = TagTable::kNone;
+    Range dependencies{};  ///< in `edges`: what it waits for
+    Range dependents{};    ///< in `edges`: what waits for it
     bool has_output_ids = false;
   };
 
@@ -111,8 +98,7 @@ struct AgentGraph {
   std::vector<Conversation> conversations;
   std::vector<Edge> edges;
   std::vector<std::uint64_t> ids;
-  std::vector<Hints> hints;  ///< the first is the default
-  std::vector<std::string> policy_classes;
+  TagTable tags;                    ///< without request ids
   std::vector<std::string> models;  ///< that the requests name; sorted
   std::uint32_t session_count = 0;
   std::string digest;  ///< of all that a replay depends on, in hexadecimal

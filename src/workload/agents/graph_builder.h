@@ -32,8 +32,7 @@ struct GraphRow {
   double recorded_api_ms = 0;
   std::optional<std::uint64_t> play_ordinal{};  ///< unset, plays are ordered by id
   std::string model{};
-  Hints hints{};  ///< but for its `policy_class`
-  std::string policy_class{};
+  Tags tags{};  ///< but for its `request_id`
   RowPlace place{};
 };
 
@@ -49,10 +48,10 @@ struct GraphTokens {
 /// Checks rows and links them into plays. A row that waits for a bad row is bad too.
 class GraphBuilder {
  public:
-  explicit GraphBuilder(BadRows& bad_rows);
+  explicit GraphBuilder(BadRows& bad_rows, std::span<const DeclaredClass> classes = {});
   ~GraphBuilder();
 
-  /// Numbers rows from 0. Throws `io::BadRow` if the request id is taken.
+  /// Numbers rows from 0. Throws `io::BadRow` if the request id is taken or the tags are bad.
   std::uint32_t add(GraphRow row, const GraphTokens& tokens);
 
   /// Call it once. Rows without a play id form a play with those that they are connected to,

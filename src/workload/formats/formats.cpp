@@ -9,12 +9,16 @@
 
 #include "base/error.h"
 #include "base/spelling.h"
+#include "workload/formats/graphs/graph_formats.h"
 
 namespace servecast::workload {
 namespace {
 
 // The first that recognizes a file has it, so the particular come before the general.
 constexpr auto kFormats = std::to_array<const Format*>({
+    &kWeka,
+    &kDynamo,
+    &kAgenticMooncake,
     &kAppliedCompute,
     &kAiperf,
     &kBailian,

@@ -1,0 +1,116 @@
+#include "workload/formats/graphs/id_lists.h"
+
+#include <algorithm>
+#include <ranges>
+#include <tuple>
+#include <utility>
+
+namespace servecast::workload {
+namespace {
+
+constexpr std::size_t kNowhere = std::string_view::npos;
+/// How many lists a new one is compared with. Several agents may take turns.
+constexpr std::size_t kRecentLists = 4;
+
+std::size_t common_bytes(std::string_view one, std::string_view other) {
+  const std::size_t most = std::min(one.size(), other.size());
+  std::size_t common = 0;
+  for (const std::size_t step : {1024U, 32U, 1U})
+    while (common + step <= most && one.substr(common, step) == other.substr(common, step))
+      common += step;
+  return common;
+}
+
+/// Where the first character after `from` that is not a space is `mark`: the place after that.
+std::size_t after_mark(std::string_view json, std::size_t from, char mark) {
+  const std::size_t at = json.find_first_not_of(" \t\r\n", from);
+  return at != kNowhere && json[at] == mark ? at + 1 : kNowhere;
+}
+
+}  // namespace
+
+void IdLists::lift(std::string_view json, std::string& rest, io::NestedRow& parser) {
+  constexpr std::string_view kKey = "\"hash_ids\"";
+  rest.clear();
+  for (std::size_t key = json.find(kKey); key != kNowhere; key = json.find(kKey)) {
+    const std::size_t begin = after_mark(json, after_mark(json, key + kKey.size(), ':'), '[');
+    const std::size_t end = json.find(']', begin);
+    const auto list =
+        end == kNowhere ? std::nullopt : add_text(json.substr(begin, end - begin), parser);
+    rest += json.substr(0, key + (list ? 1 : kKey.size()));
+    if (list) rest.append(kLiftedKey).append("\":").append(std::to_string(*list));
+    json.remove_prefix(list ? end + 1 : key + kKey.size());
+  }
+  rest += json;
+  recent_.clear();
+}
+
+std::optional<IdLists::List> IdLists::add_text(std::string_view text, io::NestedRow& parser) {
+  Spelling best{kEmpty, ""};
+  std::size_t common = 0;
+  for (const Spelling& earlier : std::views::reverse(recent_)) {
+    const std::size_t bytes = common_bytes(earlier.text, text);
+    if (bytes > common) std::tie(best, common) = std::pair(earlier, bytes);
+    if (bytes == earlier.text.size()) break;
+  }
+  // The ids before `cut` are the same in both.
+  const bool is_whole =
+      common == best.text.size() && (common == text.size() || text[common] == ',');
+  const std::size_t cut = common == 0 ? kNowhere : is_whole ? common : text.rfind(',', common - 1);
+  const auto shared = static_cast<std::int32_t>(
+      cut == kNowhere ? 0 : size(best.list) - std::ranges::count(best.text.substr(cut), ','));
+  const std::string_view more =
+      cut == kNowhere ? text : text.substr(std::min(cut + 1, text.size()));
+
+  json_.assign("{\"ids\":[").append(more).append("]}");
+  if (!parser.parse(io::Verbatim{json_})) return std::nullopt;
+  parsed_.clear();
+  for (const io::Cell& cell : parser.row().list_items) {
+    const auto* whole = std::get_if<std::uint64_t>(&cell);
+    const auto id = whole ? *whole : io::as_id(cell);
+    if (!id) return std::nullopt;
+    parsed_.push_back(*id);
+  }
+  const List list = add(best.list, shared, parsed_);
+  // Commas count ids only where no id is text.
+  if (size(list) > 0 && more.find('"') == kNowhere) recent_.push_back({list, text});
+  if (recent_.size() > kRecentLists) recent_.erase(recent_.begin());
+  return list;
+}
+
+IdLists::List IdLists::add(List base, std::int32_t shared, std::span<const std::uint64_t> more) {
+  const Path path = tree_.extend(tree_.prefix(lists_[base].path, shared),
+                                 {more, 1, static_cast<Tokens>(more.size())});
+  const bool is_new = path.edge == maker_.size();
+  const Overlap overlap = is_new ? Overlap{maker_[tree_.parent(path.edge)], tree_.start(path.edge)}
+                                 : Overlap{maker_[path.edge], path.length};
+  if (is_new) maker_.push_back(count());
+  lists_.push_back({path, overlap, ids_.size()});
+  ids_.insert(ids_.end(), more.begin() + (overlap.count - shared), more.end());
+  return count() - 1;
+}
+
+std::int32_t IdLists::common_prefix(List one, List other) const {
+  Path left = lists_[one].path;
+  Path right = lists_[other].path;
+  while (left.edge != right.edge) {
+    Path& deeper = tree_.depth(left.edge) >= tree_.depth(right.edge) ? left : right;
+    deeper = {tree_.parent(deeper.edge), tree_.start(deeper.edge)};
+  }
+  return std::min(left.length, right.length);
+}
+
+void IdLists::copy(List list, std::int32_t begin, std::int32_t end,
+                   std::vector<std::uint64_t>& into) const {
+  into.resize(end - begin);
+  for (const Entry* entry = &lists_[list]; end > begin; entry = &lists_[entry->base.list]) {
+    const std::int32_t from = std::max(entry->base.count, begin);
+    if (from >= end) continue;
+    std::ranges::copy(
+        std::span(ids_).subspan(entry->first_id + from - entry->base.count, end - from),
+        into.begin() + (from - begin));
+    end = from;
+  }
+}
+
+}  // namespace servecast::workload
