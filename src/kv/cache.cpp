@@ -16,20 +16,25 @@ using workload::PrefixTree;
 
 using IdleHook = boost::intrusive::list_member_hook<>;
 
-struct Cache::Entry : Checkpoint, Ranked {
+struct Cache::Entry : Checkpoint {
+  struct Place : Ranked {
+    Entry* entry = nullptr;
+  };
+
   // Among the checkpoints of its edge.
   Entry* older = nullptr;
   Entry* newer = nullptr;
   std::uint64_t idle_since = 0;
   IdleHook idle_hook;
+  Place ranked;
 };
 
 struct Cache::Checkpoints {
   Slab<Entry> entries;
   boost::unordered_flat_map<EdgeId, Entry*> newest_by_edge;
   boost::intrusive::list<Entry, boost::intrusive::member_hook<Entry, IdleHook, &Entry::idle_hook>>
-      idle;                 // oldest first
-  IdleOrder<Entry> ranked;  // in place of that, with a ranking
+      idle;                        // oldest first
+  IdleOrder<Entry::Place> ranked;  // in place of that, with a ranking
 };
 
 Cache::Cache(PrefixTree& tree, const CacheSettings& settings)
@@ -53,7 +58,7 @@ Checkpoint& Cache::add_checkpoint(Checkpoint::Kind kind, Path path, Tokens posit
   Entry& entry = checkpoints_->entries.take();
   static_cast<Checkpoint&>(entry) = {
       .kind = kind, .position = position, .blocks = blocks, .holders = 1, .serial = ++clock_};
-  entry.standing = {};
+  entry.ranked = {{}, &entry};
   entry.edge = position > 0 ? tree_.edge_at(path, position - 1) : PrefixTree::kRoot;
   Entry*& newest = checkpoints_->newest_by_edge[entry.edge];
   entry.older = newest;
@@ -125,10 +130,10 @@ std::int64_t Cache::evict_checkpoint() {
 }
 
 std::int64_t Cache::evict_checkpoint_before(const Precedence& precedence) {
-  Entry* victim = checkpoints_ ? checkpoints_->ranked.first(*ranking_) : nullptr;
-  if (!victim || victim->precedence > precedence) return 0;
-  drop(*victim);
-  return victim->blocks;
+  const Entry::Place* first = checkpoints_ ? checkpoints_->ranked.first(*ranking_) : nullptr;
+  if (!first || first->precedence > precedence) return 0;
+  drop(*first->entry);
+  return first->entry->blocks;
 }
 
 const Appraisal& Cache::appraise(LeaseId lease, Path path, std::int32_t blocks) {
@@ -152,8 +157,8 @@ void Cache::credit_checkpoint(Entry& entry, const Appraisal& appraisal) {
   const auto credit = std::ranges::lower_bound(
       appraisal.credits, entry.position / tokens_per_block_, {}, &Credit::end);
   if (entry.holders == 0) leave_idle(entry);
-  if (credit != appraisal.credits.end()) ranking_->credit(entry.standing, *credit);
-  entry.standing.credited = true;
+  if (credit != appraisal.credits.end()) ranking_->credit(entry.ranked.standing, *credit);
+  entry.ranked.standing.credited = true;
   if (entry.holders == 0) join_idle(entry);
 }
 
@@ -166,16 +171,17 @@ void Cache::join_idle(Entry& entry) {
     oldest_checkpoint_stamp_ = std::min(oldest_checkpoint_stamp_, entry.idle_since);
     return;
   }
-  Precedence precedence = ranking_->precedence(entry.standing, entry.idle_since);
+  Precedence precedence = ranking_->precedence(entry.ranked.standing, entry.idle_since);
   // Its request still runs, so what it is worth is not yet known.
-  if (!entry.standing.credited && entry.position > 0) precedence.worth = kLastPrecedence.worth;
-  checkpoints_->ranked.insert(entry, precedence);
+  if (!entry.ranked.standing.credited && entry.position > 0)
+    precedence.worth = kLastPrecedence.worth;
+  checkpoints_->ranked.insert(entry.ranked, precedence);
 }
 
 void Cache::leave_idle(Entry& entry) {
   idle_ -= entry.blocks;
   if (ranking_) {
-    checkpoints_->ranked.erase(entry);
+    checkpoints_->ranked.erase(entry.ranked);
     return;
   }
   auto& idle = checkpoints_->idle;

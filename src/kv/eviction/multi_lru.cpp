@@ -24,9 +24,8 @@ struct Run {
 using Runs = boost::container::small_vector<Run, 2>;
 
 void join_equal_neighbours(Runs& runs) {
-  runs.erase(runs.begin(), std::unique(runs.rbegin(), runs.rend(), [](Run a, Run b) {
-                             return a.uses == b.uses;
-                           }).base());
+  for (auto run = runs.begin(); run + 1 < runs.end();)
+    run = run->uses == run[1].uses ? runs.erase(run) : run + 1;
 }
 
 void count_use(Runs& runs, std::int32_t end) {
