@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "report/record_run.h"
+#include "study/foresee.h"
 #include "workload/images.h"
 
 namespace servecast::study {
@@ -24,6 +25,7 @@ struct Clients {
 }  // namespace
 
 report::Prediction simulate(const Plan& plan, const SimulateOptions& options) {
+  if (lacks_future(plan)) return simulate_with_future(plan, options);
   const auto started = std::chrono::steady_clock::now();
   const auto clients = std::make_shared<Clients>(plan.traffic, plan.image_tokens);
   const report::RunOptions run{.cap = plan.cap,
