@@ -33,6 +33,7 @@ struct PredictArguments {
   config::Inputs inputs;
   Outputs outputs;
   bool capture_per_request = false;
+  bool capture_kv_events = false;
   std::vector<std::string> details;  // names of sections, or `all`
   bool power_diagnostics = false;
 };
@@ -70,6 +71,13 @@ void print_saved(const io::OutputFolder& folder) {
   print_answer("\nSaved full report to: " + printable(report) + "\n");
 }
 
+study::Captures captures(const PredictArguments& arguments,
+                         std::optional<io::OutputFolder>& folder) {
+  if (!arguments.capture_kv_events) return {};
+  if (!folder) fail_usage("--capture-kv-events has nowhere to write; add --output-dir");
+  return {.kv_events = study::result_file(*folder, "kv-events.jsonl")};
+}
+
 /// If no request completes it writes and prints its results, then throws.
 void predict(const PredictArguments& arguments) {
   config::Scenario scenario = config::load_scenario(arguments.inputs);
@@ -81,7 +89,8 @@ void predict(const PredictArguments& arguments) {
 
   const report::Prediction prediction = [&] {
     ProgressBar bar;
-    return study::predict(scenario, {.progress = bar.callback()});
+    return study::predict(scenario,
+                          {.progress = bar.callback(), .captures = captures(arguments, folder)});
   }();
 
   if (folder) study::save(scenario, prediction, options, *folder);
@@ -100,6 +109,9 @@ void add_results(Command& command, PredictArguments& arguments) {
   add_format(command, arguments.outputs.json);
   command.flag("--capture-per-request", "Also write requests.jsonl, a row for each request",
                [&] { arguments.capture_per_request = true; });
+  command.flag("--capture-kv-events",
+               "Also write kv-events.jsonl: the blocks that caches store and remove",
+               [&] { arguments.capture_kv_events = true; });
   command.choice(
       "--detail", "SECTIONS", "More sections: summary,memory,time,energy,source or all",
       {"summary", "memory", "time", "energy", "source", "all"},

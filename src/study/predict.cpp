@@ -13,8 +13,10 @@ report::Prediction predict(config::Scenario& scenario, PredictOptions options) {
   const Specs specs = look_up(scenario, remarks);
   const std::optional<workload::LoadedTrace> trace =
       load_trace(scenario.traffic, std::move(options.trace_rows), options.progress, remarks);
-  return simulate(make_plan(scenario, specs, trace, std::move(remarks)),
-                  {.progress = options.progress});
+  const Plan plan = make_plan(scenario, specs, trace, std::move(remarks));
+  report::Prediction prediction = simulate(plan, {.progress = options.progress});
+  if (options.captures.any()) capture(plan, prediction, options.captures, options.progress);
+  return prediction;
 }
 
 }  // namespace servecast::study

@@ -6,6 +6,7 @@
 #include "base/progress.h"
 #include "config/scenario.h"
 #include "report/prediction.h"
+#include "study/captures.h"
 
 namespace servecast::study {
 
@@ -13,6 +14,7 @@ struct PredictOptions {
   Progress progress = ignore_progress;
   /// JSON Lines read in place of the trace's files. Messages call them by the first path.
   std::optional<std::string> trace_rows{};
+  Captures captures{};
 };
 
 /// Runs `scenario`, and stores in it what was chosen or looked up, so that its resolved YAML

@@ -1,22 +1,22 @@
 #include "study/save.h"
 
-#include <string_view>
+#include <string>
 
 #include "config/load.h"
 
 namespace servecast::study {
 
+report::Sink result_file(io::OutputFolder& folder, std::string_view name) {
+  folder.append(name, "");
+  return [&folder, file = std::string(name)](std::string_view text) { folder.append(file, text); };
+}
+
 void save(const config::Scenario& scenario, const report::Prediction& prediction,
           const report::JsonOptions& options, io::OutputFolder& folder) {
-  const auto file = [&folder](std::string_view name) {
-    return [&folder, name](std::string_view text) { folder.append(name, text); };
-  };
   folder.append("resolved.yaml", config::resolved_yaml(scenario));
-  if (options.per_request) {
-    folder.append("requests.jsonl", "");  // it exists even if no request ended
-    report::write_requests(prediction, file("requests.jsonl"));
-  }
-  report::write_report(prediction, options, file("prediction.json"));
+  if (options.per_request)
+    report::write_requests(prediction, result_file(folder, "requests.jsonl"));
+  report::write_report(prediction, options, result_file(folder, "prediction.json"));
   folder.publish();
 }
 
