@@ -30,6 +30,15 @@ Json to_json(const Value& value) {
 /// Null always passes: it leaves a key unset.
 Json or_null(const char* type) { return {{"type", Json::array({type, "null"})}}; }
 
+Json describe(const Field& field);
+Json& property(Json& root, std::string_view path);
+
+Json keys_within(const Field& field) {
+  Json schema;
+  for (const Field& item : field.items()) property(schema, item.path) = describe(item);
+  return schema;
+}
+
 Json accepted_values(const Field& field) {
   Json schema = Json::object();
   switch (field.type) {
@@ -57,6 +66,13 @@ Json accepted_values(const Field& field) {
     case Field::Type::kShares:
       schema = or_null("array");
       schema["items"] = {{"type", "number"}, {"minimum", 0}, {"maximum", 1}};
+      break;
+    case Field::Type::kMapping:
+      return keys_within(field);
+    case Field::Type::kList:
+      schema = or_null("array");
+      schema["items"] = keys_within(field);
+      schema["maxItems"] = static_cast<std::int64_t>(field.max);
       break;
     case Field::Type::kAnything:
       break;

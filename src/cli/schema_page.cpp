@@ -96,15 +96,22 @@ std::string default_of(const Field& field) {
   return field.is_open ? text + " *" : text;
 }
 
-std::string table_of_keys(const config::Section& section) {
+std::string rows_of(std::span<const Field> fields, const std::string& prefix) {
   std::string rows;
-  for (const Field& field : section.fields) {
+  for (const Field& field : fields) {
     if (field.support != Field::Support::kBuilt) continue;
+    const std::string key = prefix + std::string(field.path);
     const std::string only =
         field.condition.holds ? fmt::format(" Only for {}.", field.condition.text) : "";
-    rows += fmt::format("| `{}` | {} | {} | {}{} |\n", field.path, field.expected(),
-                        default_of(field), field.help, only);
+    rows += fmt::format("| `{}` | {} | {} | {}{} |\n", key, field.expected(), default_of(field),
+                        field.help, only);
+    rows += rows_of(field.items(), key + (field.type == Field::Type::kList ? "[]." : "."));
   }
+  return rows;
+}
+
+std::string table_of_keys(const config::Section& section) {
+  const std::string rows = rows_of(section.fields, "");
   if (rows.empty()) return "";
   return fmt::format("\n## `{}`\n\n| Key | Takes | Default | Meaning |\n|---|---|---|---|\n{}",
                      section.prefix.substr(0, section.prefix.size() - 1), rows);

@@ -91,6 +91,14 @@ std::optional<Value> as_type(const Field& field, const Value& written) {
       return as_paths(written);
     case Type::kShares:
       return as_shares(written);
+    case Type::kMapping:
+      if (written.is_map()) return written;
+      break;
+    case Type::kList:
+      if (written.is_list() && std::ranges::all_of(written.items, &Value::is_map) &&
+          is_within_limits(field, static_cast<double>(written.items.size())))
+        return written;
+      break;
     case Type::kAnything:
       return written;
   }
@@ -144,6 +152,10 @@ std::string Field::expected() const {
       return "a path or a list of paths";
     case Type::kShares:
       return "a list of numbers from 0 to 1";
+    case Type::kMapping:
+      return "a mapping";
+    case Type::kList:
+      return fmt::format("a list of up to {} mappings", max);
     case Type::kAnything:
       break;
   }
@@ -163,6 +175,24 @@ std::vector<BoundField> bind_fields(Scenario& scenario) {
     }
   }
   return bound;
+}
+
+std::vector<BoundField> bind_items(const BoundField& outer, std::size_t index) {
+  const std::string prefix =
+      outer.field.type == Type::kList ? fmt::format("{}[{}].", outer.key, index) : outer.key + '.';
+  Scope scope = outer.scope;
+  scope.item = outer.field.slot.item(outer.scope, index);
+  std::vector<BoundField> bound;
+  for (const Field& field : outer.field.items())
+    bound.push_back({prefix + std::string(field.path), field, scope});
+  return bound;
+}
+
+std::string where_in_list(const Scenario& scenario, std::string_view list, std::size_t index,
+                          std::string_view key) {
+  const Value& item = scenario.written.find_path(list)->items.at(index);
+  const Value* entry = item.find_path(key);
+  return fmt::format("{}{}[{}].{}", (entry ? *entry : item).place.prefix(), list, index, key);
 }
 
 std::vector<Role> roles_of(const Value& document) {

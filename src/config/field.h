@@ -15,12 +15,15 @@ namespace servecast::config {
 struct Scope {
   Scenario& scenario;
   Worker* worker = nullptr;
+  void* item = nullptr;  ///< within a list or a mapping, the struct that its keys fill
 };
 
 /// A member of `Scenario`. A choice travels as its name and, in `Value::integer`, its position.
 struct Slot {
   void (*store)(const Scope&, const Value&) = nullptr;
   Value (*load)(const Scope&) = nullptr;
+  /// Of a list or a mapping that has been stored: the struct at `index`.
+  void* (*item)(const Scope&, std::size_t index) = nullptr;
 };
 
 /// When a key has an effect. At other times it is refused.
@@ -47,6 +50,8 @@ struct Field {
     kNameOrPath,
     kPaths,
     kShares,    ///< a list of numbers from 0 to 1
+    kMapping,   ///< with the keys of `items`, into an optional struct
+    kList,      ///< of such mappings, into a vector
     kAnything,  ///< a structure that is not looked into
   };
   enum class Support : std::uint8_t {
@@ -71,6 +76,11 @@ struct Field {
   Condition condition{};
   Support support = Support::kBuilt;
   Slot slot{};
+  const Field* first_item = nullptr;
+  std::size_t item_count = 0;
+
+  /// The keys within a list or a mapping.
+  constexpr std::span<const Field> items() const { return {first_item, item_count}; }
 
   template <typename Member>
   constexpr Field with(Member Field::* member, Member value) const {
@@ -124,6 +134,13 @@ struct BoundField {
 
 /// Every field, those of a role once for each pool of `scenario`.
 std::vector<BoundField> bind_fields(Scenario& scenario);
+
+/// The keys of the struct at `index` of a list, or at 0 of a mapping, once that has been stored.
+std::vector<BoundField> bind_items(const BoundField& outer, std::size_t index);
+
+/// `Scenario::where` for a key within a list: `a.yaml:9: traffic.classes[1].name`.
+std::string where_in_list(const Scenario& scenario, std::string_view list, std::size_t index,
+                          std::string_view key);
 
 /// The roles that the mode of an unchecked document calls for.
 std::vector<Role> roles_of(const Value& document);

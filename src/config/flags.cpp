@@ -25,7 +25,7 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"ep", "N", "engine.workers.ROLE.parallelism.moe_expert", "Expert parallelism"},
     {"dp", "N", "engine.workers.ROLE.parallelism.attention_data", "Attention data parallelism"},
     {"pp", "N", "engine.workers.ROLE.parallelism.pipeline", "Pipeline parallelism"},
-    {"trace", "FILE", "traffic.source.paths", "A trace to replay; repeat it to merge several",
+    {"trace", "FILE", "traffic.source.paths", "A trace to replay, in any format; repeat it to merge several",
      Takes::kMany},
     {"time-unit", "UNIT", "traffic.source.time_unit", "Unit of the trace's times: s, ms, us or ns"},
     {"skip-bad-rows", "", "traffic.source.skip_bad_rows",
@@ -109,7 +109,7 @@ void make_room(std::string_view flag, const Place& place, Value& document) {
     }
   }
   if (flag == "concurrency") start_load("concurrency");
-  if (flag == "rate" && !has_type(document, "load", "poisson") &&
+  if (flag == "rate" && !has_type(document, "load", "poisson") && !has_type(document, "load", "gamma") &&
       !has_type(document, "load", "constant-rate"))
     start_load("poisson");
   if (flag == "requests") document.set_path("traffic.stop", {.place = place});

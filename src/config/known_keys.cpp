@@ -52,10 +52,15 @@ std::string_view translated(std::string_view name) {
 
 class KeyChecker {
  public:
-  KeyChecker() {
-    for (const Section& section : sections())
-      for (const Field& field : section.fields)
-        keys_.push_back(std::string(section.prefix).append(field.path));
+  void add(std::string_view prefix, std::span<const Field> fields) {
+    for (const Field& field : fields) {
+      std::string key = std::string(prefix).append(field.path);
+      if (field.type == Field::Type::kList) lists_.emplace_back(key, &field);
+      if (field.type == Field::Type::kMapping)
+        add(key + '.', field.items());
+      else
+        keys_.push_back(std::move(key));
+    }
   }
 
   /// `prefix` is empty or ends in a dot, and has `ROLE` for a role.
@@ -65,7 +70,10 @@ class KeyChecker {
       if (is_role) role_ = entry.key;
       if (entry.key == "ROLE" || entry.key.find('.') != std::string::npos) refuse(entry, prefix);
       const std::string path = prefix + (is_role ? "ROLE" : entry.key);
-      if (std::ranges::find(keys_, path) != keys_.end()) continue;
+      if (std::ranges::find(keys_, path) != keys_.end()) {
+        if (entry.is_list()) check_items(entry, path);
+        continue;
+      }
 
       const std::string inner = path + '.';
       if (std::ranges::none_of(keys_, [&](const auto& key) { return key.starts_with(inner); }))
@@ -78,6 +86,16 @@ class KeyChecker {
   }
 
  private:
+  void check_items(const Value& list, const std::string& path) const {
+    const auto found = std::ranges::find(lists_, path, &List::first);
+    for (std::size_t i = 0; found != lists_.end() && i < list.items.size(); ++i) {
+      const std::string prefix = fmt::format("{}[{}].", shown(path), i);
+      KeyChecker item;
+      item.add(prefix, found->second->items());
+      if (list.items[i].is_map()) item.check(list.items[i], prefix);
+    }
+  }
+
   static bool is_role_name(std::string_view name) {
     return name == name_of(Role::kAggregated) || name == name_of(Role::kPrefill) ||
            name == name_of(Role::kDecode);
@@ -129,12 +147,19 @@ class KeyChecker {
                remedy(entry.key, prefix));
   }
 
+  using List = std::pair<std::string, const Field*>;
+
   std::vector<std::string> keys_;
+  std::vector<List> lists_;
   std::string role_{name_of(Role::kAggregated)};  // the latest one met
 };
 
 }  // namespace
 
-void require_known_keys(const Value& document) { KeyChecker().check(document, ""); }
+void require_known_keys(const Value& document) {
+  KeyChecker checker;
+  for (const Section& section : sections()) checker.add(section.prefix, section.fields);
+  checker.check(document, "");
+}
 
 }  // namespace servecast::config

@@ -60,13 +60,41 @@ void require_effect(const BoundField& bound, const Value& written) {
              condition.text);
 }
 
-void require_if_needed(const BoundField& bound) {
+void require_if_needed(const BoundField& bound, const Value& within) {
   const Field& field = bound.field;
   if (!field.is_required || !field.applies(bound.scope)) return;
   const auto flag = std::ranges::find(flags(), bound.key, &Flag::key);
-  fail_usage("{} is required{}{}{}", bound.scope.scenario.where(bound.key),
+  fail_usage("{} is required{}{}{}", bound.scope.item ? within.place.prefix() + bound.key : bound.scope.scenario.where(bound.key),
              field.condition.holds ? " for " : "", field.condition.text,
              flag == flags().end() ? "" : fmt::format("; add it, or give --{}", flag->name));
+}
+
+/// `within` is the document, or the mapping whose keys `fields` are.
+void read_rows(const std::vector<BoundField>& fields, const Value& within) {
+  std::vector<std::pair<const BoundField*, const Value*>> given;
+  std::vector<const BoundField*> omitted;
+  for (const BoundField& bound : fields) {
+    const std::string_view path = bound.scope.item ? bound.field.path : bound.key;
+    if (const Value* written = within.find_path(path)) {
+      given.emplace_back(&bound, written);
+    } else {
+      omitted.push_back(&bound);
+    }
+  }
+
+  for (const auto& [bound, written] : given) read_given(*bound, *written);
+  for (const BoundField* bound : omitted)
+    if (!bound->field.derived.value) read_default(*bound);
+  for (const BoundField* bound : omitted)
+    if (bound->field.derived.value) read_default(*bound);
+  for (const auto& [bound, written] : given) require_effect(*bound, *written);
+  for (const BoundField* bound : omitted) require_if_needed(*bound, within);
+  for (const auto& [bound, written] : given) {
+    if (bound->field.type == Field::Type::kMapping) read_rows(bind_items(*bound, 0), *written);
+    if (bound->field.type != Field::Type::kList) continue;
+    for (std::size_t i = 0; i < written->items.size(); ++i)
+      read_rows(bind_items(*bound, i), written->items[i]);
+  }
 }
 
 /// Settles the estimator, and names the settings of other estimators that were given.
@@ -102,23 +130,7 @@ void read_fields(Scenario& scenario) {
     scenario.engine.workers.push_back({.role = role});
   const std::vector<BoundField> fields = bind_fields(scenario);
 
-  std::vector<std::pair<const BoundField*, const Value*>> given;
-  std::vector<const BoundField*> omitted;
-  for (const BoundField& bound : fields) {
-    if (const Value* written = scenario.written.find_path(bound.key)) {
-      given.emplace_back(&bound, written);
-    } else {
-      omitted.push_back(&bound);
-    }
-  }
-
-  for (const auto& [bound, written] : given) read_given(*bound, *written);
-  for (const BoundField* bound : omitted)
-    if (!bound->field.derived.value) read_default(*bound);
-  for (const BoundField* bound : omitted)
-    if (bound->field.derived.value) read_default(*bound);
-  for (const auto& [bound, written] : given) require_effect(*bound, *written);
-  for (const BoundField* bound : omitted) require_if_needed(*bound);
+  read_rows(fields, scenario.written);
   // SGLang's front end feeds its host loop.
   for (Worker& worker : scenario.engine.workers)
     worker.host_loop |= worker.frontend.given() && scenario.engine.backend == Backend::kSglang;

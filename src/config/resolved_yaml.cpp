@@ -14,6 +14,8 @@ void make_absolute(Value& path) {
     path.text = std::filesystem::absolute(path.text, unreadable).string();
 }
 
+Value mapping_of(const std::vector<BoundField>& fields);
+
 Value value_of(const BoundField& bound) {
   const Field& field = bound.field;
   Value value = field.slot.load(bound.scope);
@@ -23,20 +25,28 @@ Value value_of(const BoundField& bound) {
   if (field.type == Field::Type::kNameOrPath && holds_description(value.text)) make_absolute(value);
   if (field.type == Field::Type::kPaths)
     for (Value& path : value.items) make_absolute(path);
-  return value;
+  if (field.type == Field::Type::kMapping) return mapping_of(bind_items(bound, 0));
+  if (field.type != Field::Type::kList) return value;
+  for (std::size_t i = 0; i < value.items.size(); ++i)
+    value.items[i] = mapping_of(bind_items(bound, i));
+  return value.items.empty() ? Value{} : value;
+}
+
+Value mapping_of(const std::vector<BoundField>& fields) {
+  Value mapping = Value::map();
+  for (const BoundField& bound : fields) {
+    if (!bound.field.slot.load || !bound.field.applies(bound.scope)) continue;
+    if (Value value = value_of(bound); !value.is_null())
+      mapping.set_path(bound.scope.item ? bound.field.path : bound.key, std::move(value));
+  }
+  return mapping;
 }
 
 }  // namespace
 
 std::string resolved_yaml(const Scenario& scenario) {
   Scenario bindable = scenario;
-  Value document = Value::map();
-  for (const BoundField& bound : bind_fields(bindable)) {
-    if (!bound.field.slot.load || !bound.field.applies(bound.scope)) continue;
-    if (Value value = value_of(bound); !value.is_null())
-      document.set_path(bound.key, std::move(value));
-  }
-  return to_yaml(document);
+  return to_yaml(mapping_of(bind_fields(bindable)));
 }
 
 }  // namespace servecast::config

@@ -13,15 +13,39 @@
 namespace servecast::config {
 
 enum class SourceType : std::uint8_t { kSynthetic, kSyntheticSession, kTrace };
-enum class TraceFormat : std::uint8_t { kMooncake, kMooncakeDelta };
+enum class TraceFormat : std::uint8_t {
+  kAuto,
+  kMooncake,
+  kMooncakeDelta,
+  kAgenticMooncake,
+  kAppliedCompute,
+  kDynamo,
+  kWeka,
+  kAzure,
+  kVidur,
+  kBurstGpt,
+  kBailian,
+  kAiperf,
+  kTable,
+};
+enum class NestedTimes : std::uint8_t { kAuto, kAbsolute, kRelative };
+enum class DistributionType : std::uint8_t { kLognormal, kNormal, kExponential, kUniform };
 enum class TimeUnit : std::uint8_t { kSeconds, kMilliseconds, kMicroseconds, kNanoseconds };
-enum class LoadType : std::uint8_t { kConcurrency, kPoisson, kConstantRate, kTraceTimestamps };
+enum class LoadType : std::uint8_t { kConcurrency, kPoisson, kConstantRate, kTraceTimestamps, kGamma };
 
 struct Session {
   int turns = 0;
   double shared_prefix_ratio = 0;
   std::int64_t prefix_groups = 0;
   double inter_turn_delay_ms = 0;
+};
+
+/// Of lengths. Their mean is the length beside it.
+struct Distribution {
+  DistributionType type{};
+  double stddev = 0;
+  Tokens min = 0;
+  std::optional<Tokens> max;
 };
 
 struct Source {
@@ -35,13 +59,31 @@ struct Source {
   Tokens output_tokens_per_turn = 0;
   Session session;
 
+  std::optional<Distribution> input_distribution;
+  std::optional<Distribution> output_distribution;
+  std::int64_t seed = 0;
+
   std::vector<std::string> paths;  ///< resolved; they may not exist
   TraceFormat format{};
-  Tokens block_size = 0;
+  Tokens block_size = 0;  ///< 0 while it is left to the trace
+  NestedTimes nested_timestamp_basis{};
   std::optional<TimeUnit> time_unit;
   bool skip_bad_rows = false;
 
   Images images;
+
+  /// What a request or a turn of a synthetic source adds.
+  Tokens mean_input() const {
+    return type == SourceType::kSyntheticSession ? new_input_tokens_per_turn : input_tokens;
+  }
+  Tokens mean_output() const {
+    return type == SourceType::kSyntheticSession ? output_tokens_per_turn : output_tokens;
+  }
+};
+
+struct RatePoint {
+  double at_seconds = 0;
+  double factor = 0;
 };
 
 struct Load {
@@ -50,7 +92,13 @@ struct Load {
   double requests_per_second = 0;  ///< of a synthetic source
   double sessions_per_second = 0;  ///< of a session source
   std::int64_t seed = 0;
+  double cv = 0;
+  std::vector<RatePoint> rate_schedule;
   double speedup = 0;
+
+  bool has_rate() const {
+    return type != LoadType::kConcurrency && type != LoadType::kTraceTimestamps;
+  }
 };
 
 struct Stop {
@@ -61,11 +109,35 @@ struct Stop {
   std::optional<double> max_virtual_time_seconds;
 };
 
+struct ClassSla {
+  std::optional<double> ttft_ms;
+  std::optional<double> itl_ms;
+  std::optional<double> e2e_ms;
+};
+
+/// Where it has no length it takes the source's, with that one's distribution.
+struct RequestClass {
+  std::string name;
+  double weight = 0;
+  std::int32_t priority = 0;
+  std::optional<ClassSla> sla;
+  std::optional<Tokens> input_tokens;
+  std::optional<Tokens> output_tokens;
+  std::optional<Distribution> input_distribution;
+  std::optional<Distribution> output_distribution;
+};
+
 struct Traffic {
   Source source;
   Load load;
   Stop stop;
   Agents agents;
+  std::vector<RequestClass> classes;
 };
+
+struct Scenario;
+
+/// Checks distributions, classes and the rate schedule, and fills in the means that they imply.
+void settle_mix(Scenario& scenario);
 
 }  // namespace servecast::config

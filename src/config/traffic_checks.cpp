@@ -37,7 +37,7 @@ void warn_of_unused_encoding(Scenario& scenario) {
 void check_load(const Scenario& scenario) {
   const bool is_trace = scenario.traffic.source.type == SourceType::kTrace;
   const LoadType load = scenario.traffic.load.type;
-  if (is_trace && (load == LoadType::kPoisson || load == LoadType::kConstantRate))
+  if (is_trace && scenario.traffic.load.has_rate())
     fail_usage("{} must be trace_timestamps or concurrency for a trace; speedup changes its rate",
                scenario.where("traffic.load.type"));
   if (!is_trace && load == LoadType::kTraceTimestamps)
@@ -82,6 +82,7 @@ void settle_count(Scenario& scenario, bool is_whole) {
 void settle_traffic(Scenario& scenario, bool is_whole) {
   if (is_whole && !scenario.given("traffic.source"))
     fail_usage("{} is required once there is a traffic section", scenario.where("traffic.source"));
+  settle_mix(scenario);
   check_source(scenario);
   warn_of_unused_encoding(scenario);
   check_load(scenario);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <new>
 
 #include "base/error.h"
 #include "base/spelling.h"
@@ -32,7 +33,8 @@ struct TextStream::File {
 };
 
 TextStream::TextStream(const Input& input, const Progress& progress)
-    : input_(input), progress_(progress), buffer_(kWindowBytes + kPadding) {
+    : input_(input), progress_(progress) {
+  grow(kWindowBytes);
   if (input.text) {
     unread_text_ = *input.text;
     size_bytes_ = std::ssize(unread_text_);
@@ -47,8 +49,8 @@ TextStream::~TextStream() = default;
 
 bool TextStream::read_more(std::int64_t line) {
   make_room(line);
-  char* const into = buffer_.data() + end_;
-  const std::size_t room = buffer_.size() - kPadding - end_;
+  char* const into = buffer_.get() + end_;
+  const std::size_t room = capacity_ - end_;
   std::size_t count = 0;
   if (file_) {
     count = read_file(into, room, line);
@@ -58,18 +60,28 @@ bool TextStream::read_more(std::int64_t line) {
     progress_("reading", 1 - std::ssize(unread_text_) / std::max<double>(size_bytes_, 1));
   }
   end_ += count;
+  std::memset(buffer_.get() + end_, 0, kPadding);
   return count > 0;
 }
 
 void TextStream::make_room(std::int64_t line) {
-  std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
+  std::memmove(buffer_.get(), buffer_.get() + begin_, end_ - begin_);
   end_ -= begin_;
   begin_ = 0;
-  if (end_ < buffer_.size() - kPadding) return;
+  if (end_ < capacity_) return;
   if (end_ >= kMaxRowBytes)
     fail_run("{}:{}: a row is over the limit of {} MiB; write one row a line",
              printable(input_.name), line, kMaxRowBytes / kMiB);
-  buffer_.resize(2 * end_ + kPadding);
+  grow(2 * capacity_);
+}
+
+// A vector would clear the new pages and copy the old, which costs as much as parsing a long row.
+void TextStream::grow(std::size_t capacity) {
+  char* const old = buffer_.release();
+  char* const grown = static_cast<char*>(std::realloc(old, capacity + kPadding));
+  buffer_.reset(grown ? grown : old);
+  if (!grown) throw std::bad_alloc();
+  capacity_ = capacity;
 }
 
 std::size_t TextStream::read_file(char* into, std::size_t most, std::int64_t line) {

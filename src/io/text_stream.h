@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <string_view>
-#include <vector>
 
 #include "base/progress.h"
 #include "base/units.h"
@@ -13,7 +13,7 @@
 namespace servecast::io {
 
 /// The most that is held at once, and so the longest row.
-inline constexpr std::int64_t kMaxRowBytes = 512 * kMiB;
+inline constexpr std::int64_t kMaxRowBytes = 256 * kMiB;
 
 /// A window that slides over an input, inflating it if it is gzipped.
 class TextStream {
@@ -25,7 +25,7 @@ class TextStream {
   ~TextStream();
 
   /// What has been read and not yet consumed.
-  std::string_view pending() const { return {buffer_.data() + begin_, end_ - begin_}; }
+  std::string_view pending() const { return {buffer_.get() + begin_, end_ - begin_}; }
   void consume(std::size_t count) { begin_ += count; }
   /// Adds to `pending()`, which may move; false at the end. Errors name `line`.
   bool read_more(std::int64_t line);
@@ -37,6 +37,7 @@ class TextStream {
   struct File;
 
   void make_room(std::int64_t line);
+  void grow(std::size_t capacity);
   std::size_t read_file(char* into, std::size_t most, std::int64_t line);
 
   const Input& input_;
@@ -44,7 +45,8 @@ class TextStream {
   std::unique_ptr<File> file_;
   std::string_view unread_text_;
   std::int64_t size_bytes_ = 0;
-  std::vector<char> buffer_;
+  std::unique_ptr<char, decltype(&std::free)> buffer_{nullptr, std::free};
+  std::size_t capacity_ = 0;  // without the padding
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
 };

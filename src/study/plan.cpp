@@ -30,9 +30,11 @@ std::vector<std::string> without_repeats(std::vector<std::string> sentences) {
 
 Plan make_plan(config::Scenario& scenario, const Specs& specs,
                const std::optional<workload::LoadedTrace>& trace, model::Remarks remarks) {
+  if (trace) settle_trace(scenario, *trace);
   const Tokens visual_tokens = image_tokens(scenario, specs);
   std::vector<Pool> pools = size_pools(
-      scenario, specs, longest_request(scenario.traffic.source, trace) + visual_tokens, remarks);
+      scenario, specs, longest_request(scenario.traffic, trace) + visual_tokens, remarks);
+  if (trace) warn_of_absent_ranks(scenario.engine, *trace, remarks);
   add_cautions(scenario.engine, pools, remarks);
   choose_link_speed(scenario.engine, pools, remarks);
   cluster::Deployment deployment = make_deployment(scenario.engine, pools);

@@ -7,7 +7,10 @@
 #include <utility>
 #include <vector>
 
+#include "base/error.h"
 #include "io/input.h"
+#include "study/mix.h"
+#include "workload/agents/graph.h"
 
 namespace servecast::study {
 namespace {
@@ -34,16 +37,31 @@ workload::StartTimes start_times(LoadType load) {
                                             : workload::StartTimes::kUnused;
 }
 
+// The two layers list these alike.
+static_assert(static_cast<int>(config::TraceFormat::kTable) ==
+              static_cast<int>(workload::TraceFormat::kTable));
+static_assert(static_cast<int>(config::NestedTimes::kRelative) ==
+              static_cast<int>(workload::NestedTimes::kRelative));
+
 workload::TraceOptions trace_options(const config::Traffic& traffic) {
   const config::Source& source = traffic.source;
-  workload::TraceOptions options{.format = source.format == config::TraceFormat::kMooncakeDelta
-                                               ? workload::TraceFormat::kMooncakeDelta
-                                               : workload::TraceFormat::kMooncake,
-                                 .block_size = source.block_size,
-                                 .start_times = start_times(traffic.load.type),
-                                 .skip_bad_rows = source.skip_bad_rows};
+  workload::TraceOptions options{
+      .format = static_cast<workload::TraceFormat>(source.format),
+      .start_times = start_times(traffic.load.type),
+      .skip_bad_rows = source.skip_bad_rows,
+      .nested_times = static_cast<workload::NestedTimes>(source.nested_timestamp_basis)};
+  if (source.block_size > 0) options.block_size = source.block_size;
   if (source.time_unit) options.time_unit = time_unit(*source.time_unit);
+  for (const config::RequestClass& named : traffic.classes)
+    options.classes.push_back({named.name, named.priority});
   return options;
+}
+
+std::int64_t longest_in(const workload::AgentGraph& graph) {
+  Tokens longest = 0;
+  for (const workload::AgentGraph::Node& node : graph.nodes)
+    longest = std::max(longest, node.input_tokens + node.output_tokens);
+  return longest;
 }
 
 std::int64_t longest_in(const workload::Trace& trace) {
@@ -68,31 +86,48 @@ workload::Load make_load(const config::Traffic& traffic) {
   const config::Load& load = traffic.load;
   if (load.type == LoadType::kPoisson)
     return workload::Poisson{sessions_per_second(traffic), static_cast<std::uint64_t>(load.seed)};
+  if (load.type == LoadType::kGamma)
+    return workload::Gamma{sessions_per_second(traffic), load.cv, static_cast<std::uint64_t>(load.seed)};
   if (load.type == LoadType::kConstantRate)
     return workload::ConstantRate{sessions_per_second(traffic)};
   if (load.type == LoadType::kTraceTimestamps) return workload::TraceTimestamps{load.speedup};
   return workload::Concurrency{load.concurrency};
 }
 
+std::vector<workload::RatePoint> rate_schedule(const config::Load& load) {
+  std::vector<workload::RatePoint> points;
+  points.reserve(load.rate_schedule.size());
+  for (const config::RatePoint& point : load.rate_schedule)
+    points.push_back({point.at_seconds * 1000, point.factor});
+  return points;
+}
+
 std::string describe_source(const config::Traffic& traffic) {
-  const config::Source& source = traffic.source;
-  if (source.type == SourceType::kSyntheticSession)
-    return fmt::format("{} chats of {} turns, each adding {} tokens in and {} out",
-                       fmt::group_digits(traffic.stop.sessions.value_or(0)), source.session.turns,
-                       fmt::group_digits(source.new_input_tokens_per_turn),
-                       fmt::group_digits(source.output_tokens_per_turn));
+  if (traffic.source.type == SourceType::kSyntheticSession)
+    return fmt::format("{} chats of {} turns, each adding {}",
+                       fmt::group_digits(traffic.stop.sessions.value_or(0)),
+                       traffic.source.session.turns, describe_lengths(traffic, " and"));
   const std::int64_t requests = traffic.stop.requests.value_or(0);
-  return fmt::format("{} request{}, {} tokens in, {} out", fmt::group_digits(requests),
-                     requests == 1 ? "" : "s", fmt::group_digits(source.input_tokens),
-                     fmt::group_digits(source.output_tokens));
+  return fmt::format("{} request{}, {}", fmt::group_digits(requests), requests == 1 ? "" : "s",
+                     describe_lengths(traffic, ","));
+}
+
+std::string describe_rate(const config::Traffic& traffic) {
+  const std::vector<config::RatePoint>& schedule = traffic.load.rate_schedule;
+  const double rate = sessions_per_second(traffic);
+  if (schedule.empty()) return fmt::format("{:g} a second", rate);
+  const auto [least, most] = std::ranges::minmax(schedule, {}, &config::RatePoint::factor);
+  return fmt::format("{:g} to {:g} a second", rate * least.factor, rate * most.factor);
 }
 
 std::string describe_load(const config::Traffic& traffic) {
   const config::Load& load = traffic.load;
   if (load.type == LoadType::kPoisson)
-    return fmt::format("{:g} a second at random", sessions_per_second(traffic));
+    return describe_rate(traffic) + " at random";
+  if (load.type == LoadType::kGamma)
+    return fmt::format("{} with gamma gaps of CV {:g}", describe_rate(traffic), load.cv);
   if (load.type == LoadType::kConstantRate)
-    return fmt::format("{:g} a second, evenly spaced", sessions_per_second(traffic));
+    return describe_rate(traffic) + ", evenly spaced";
   if (load.type == LoadType::kTraceTimestamps)
     return load.speedup == 1 ? "as recorded" : fmt::format("at {:g} times the pace", load.speedup);
   return fmt::format("{} at a time", fmt::group_digits(load.concurrency));
@@ -111,20 +146,55 @@ std::optional<workload::LoadedTrace> load_trace(const config::Traffic& traffic,
     inputs.resize(1);
     inputs.front().text = std::move(rows);
   }
-  workload::LoadedTrace loaded = workload::read_trace(inputs, trace_options(traffic), progress);
+  workload::LoadedTrace loaded = workload::read_trace(std::move(inputs), trace_options(traffic), progress);
   const std::vector<std::string>& warnings = loaded.notes.warnings;
   remarks.warnings.insert(remarks.warnings.end(), warnings.begin(), warnings.end());
 
   return loaded;
 }
 
-std::int64_t longest_request(const config::Source& source,
+void settle_trace(config::Scenario& scenario, const workload::LoadedTrace& loaded) {
+  config::Source& source = scenario.traffic.source;
+  const std::vector<workload::TraceFormat>& formats = loaded.notes.formats;
+  if (source.nested_timestamp_basis != config::NestedTimes::kAuto &&
+      std::ranges::count(formats, workload::TraceFormat::kWeka) == 0)
+    fail_usage("{} would have no effect: it applies only to a weka trace",
+               scenario.where("traffic.source.nested_timestamp_basis"));
+  if (formats.size() == 1) source.format = static_cast<config::TraceFormat>(formats.front());
+  if (source.block_size == 0) source.block_size = loaded.notes.block_size;
+  // Without ids any size gives the same requests.
+  if (source.block_size == 0) source.block_size = 512;
+
+  config::Load& load = scenario.traffic.load;
+  if (load.type != LoadType::kTraceTimestamps || !loaded.trace || loaded.trace->has_timestamps) return;
+  for (const std::string_view key : {"traffic.load.type", "traffic.load.speedup"})
+    if (scenario.given(key))
+      fail_usage("{} asks for the trace's times, but it has none; give a concurrency instead",
+                 scenario.where(key));
+  load.type = LoadType::kConcurrency;
+}
+
+void warn_of_absent_ranks(const config::Engine& engine, const workload::LoadedTrace& loaded,
+                          model::Remarks& remarks) {
+  int ranks = 0;
+  for (const config::Worker& worker : engine.workers)
+    ranks = std::max<int>(ranks, worker.parallelism.attention_data);
+  if (loaded.notes.highest_dp_rank >= ranks)
+    remarks.warnings.push_back(fmt::format(
+        "the trace asks for DP rank {}, but a worker has {}; ranks are taken modulo that number",
+        loaded.notes.highest_dp_rank, ranks));
+}
+
+std::int64_t longest_request(const config::Traffic& traffic,
                              const std::optional<workload::LoadedTrace>& loaded) {
-  if (loaded) return longest_in(*loaded->trace);
-  if (source.type == SourceType::kSyntheticSession)
-    return (std::int64_t{source.new_input_tokens_per_turn} + source.output_tokens_per_turn) *
-           source.session.turns;
-  return std::int64_t{source.input_tokens} + source.output_tokens;
+  if (loaded) return loaded->graph ? longest_in(*loaded->graph) : longest_in(*loaded->trace);
+  const config::Source& source = traffic.source;
+  const workload::Mix mix = make_mix(traffic);
+  Tokens longest = mix.classes.empty() ? source.mean_input() + source.mean_output() : 0;
+  for (const workload::Mix::Class& kind : mix.classes)
+    longest = std::max(longest, kind.input.max + kind.output.max);
+  return std::int64_t{longest} *
+         (source.type == SourceType::kSyntheticSession ? source.session.turns : 1);
 }
 
 workload::Traffic make_traffic(const config::Traffic& traffic,
@@ -140,13 +210,13 @@ workload::Traffic make_traffic(const config::Traffic& traffic,
                                         .prefix_groups = source.session.prefix_groups,
                                         .engine_block_size = engine_block_size,
                                         .inter_turn_delay_ms = source.session.inter_turn_delay_ms,
-                                        .count = traffic.stop.sessions.value_or(0)},
-            make_load(traffic)};
+                                        .count = traffic.stop.sessions.value_or(0), .mix = make_mix(traffic)},
+ make_load(traffic), rate_schedule(traffic.load)};
   return {workload::SyntheticRequests{.input_tokens = source.input_tokens,
                                       .output_tokens = source.output_tokens,
                                       .cached_prefix_tokens = source.cached_prefix_tokens,
-                                      .count = traffic.stop.requests.value_or(0)},
-          make_load(traffic)};
+                                      .count = traffic.stop.requests.value_or(0), .mix = make_mix(traffic)},
+ make_load(traffic), rate_schedule(traffic.load)};
 }
 
 std::string describe_traffic(const config::Traffic& traffic,

@@ -18,8 +18,16 @@ std::optional<workload::LoadedTrace> load_trace(const config::Traffic& traffic,
                                                 std::optional<std::string> rows,
                                                 const Progress& progress, model::Remarks& remarks);
 
-/// The most tokens, prompt and output, of any one request.
-std::int64_t longest_request(const config::Source& source,
+/// Stores what the trace's content chose: its format, its block size, and a closed loop if it has
+/// no times. Throws a usage error if a key does not suit it.
+void settle_trace(config::Scenario& scenario, const workload::LoadedTrace& loaded);
+
+/// Warns if rows prefer a DP rank that no worker of `engine` has.
+void warn_of_absent_ranks(const config::Engine& engine, const workload::LoadedTrace& loaded,
+                          model::Remarks& remarks);
+
+/// The most tokens, prompt and output, that any one request may have.
+std::int64_t longest_request(const config::Traffic& traffic,
                              const std::optional<workload::LoadedTrace>& loaded);
 
 /// `engine_block_size` is that of the pool that prefills.

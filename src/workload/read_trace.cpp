@@ -137,34 +137,38 @@ class Readers {
   std::vector<Open> open_;
 };
 
-void note_pace(TraceNotes& notes) {
+std::string files_of(const Reading& reading) {
+  return printable(reading.inputs.front().name) + (reading.inputs.size() > 1 ? " and more" : "");
+}
+
+/// Adds the rate to the notes, and checks that it makes sense if the run `uses_times`.
+void note_pace(const Reading& reading, double first_ms, bool uses_times) {
+  TraceNotes& notes = reading.notes;
   if (notes.span_ms > 0) notes.requests_per_second = notes.requests * 1000 / notes.span_ms;
+  if (!uses_times) return;
+  if (notes.span_ms > kMaxRunMs)
+    fail_run(
+        "{}: the timestamps span {}, longer than a run can be; give their unit with --time-unit",
+        files_of(reading), rounded_time(notes.span_ms));
+  if (reading.assumed_ms) check_time_unit(files_of(reading), first_ms, notes);
 }
 
 std::shared_ptr<const Trace> finish_sessions(const Reading& reading) {
   auto [trace, first_ms, span_ms] = reading.builder.finish();
-  const std::string name =
-      printable(reading.inputs.front().name) + (reading.inputs.size() > 1 ? " and more" : "");
   if (trace.turns.empty() && reading.bad_rows.count() > 0)
     fail_run("every row is bad; the first is {}", reading.bad_rows.first());
-  if (trace.turns.empty()) fail_run("{}: the trace is empty; it needs a row per request", name);
+  if (trace.turns.empty())
+    fail_run("{}: the trace is empty; it needs a row per request", files_of(reading));
   TraceNotes& notes = reading.notes;
   notes.requests = std::ssize(trace.turns);
   notes.span_ms = span_ms;
   notes.block_size = trace.block_size;
   notes.classes = trace.tags.class_names();
   notes.highest_dp_rank = trace.tags.highest_dp_rank();
-  note_pace(notes);
   // A closed loop takes nothing from timestamps but the gaps within sessions.
-  if (reading.options.start_times != StartTimes::kUnused ||
-      trace.turns.size() > trace.sessions.size()) {
-    if (span_ms > kMaxRunMs)
-      fail_run(
-          "{}: the timestamps span {}, longer than a run can be; give their unit with "
-          "--time-unit",
-          name, rounded_time(span_ms));
-    if (reading.assumed_ms) check_time_unit(name, first_ms, notes);
-  }
+  note_pace(reading, first_ms,
+            reading.options.start_times != StartTimes::kUnused ||
+                trace.turns.size() > trace.sessions.size());
   return std::make_shared<const Trace>(std::move(trace));
 }
 
@@ -182,7 +186,7 @@ LoadedTrace read_files(const Files& files, const TraceOptions& options, const Pr
   }
   loaded.graph = readers.finish();
   if (loaded.graph)
-    note_pace(notes);
+    note_pace(reading, 0, true);
   else
     loaded.trace = finish_sessions(reading);
   notes.skipped_rows = bad_rows.count();

@@ -45,21 +45,26 @@ class ClosedLoop final : public Starts {
   std::priority_queue<Time, std::vector<Time>, std::greater<>> freed_;
 };
 
-/// An arrival process. The first session starts at 0; `start_ms` is asked for the others in order.
+/// An arrival process. At a steady rate the first session starts at 0; `steady_ms` is asked for the
+/// others in order.
 class OpenLoop final : public Starts {
  public:
-  OpenLoop(std::function<double(std::uint32_t)> start_ms, std::uint32_t count)
-      : start_ms_(std::move(start_ms)), count_(count) {
-    if (count > 0) set_next({Time{}, 0});
+  OpenLoop(std::function<double(std::uint32_t)> steady_ms, const Traffic& traffic,
+           std::uint32_t count)
+      : steady_ms_(std::move(steady_ms)), schedule_(traffic.rate_schedule), count_(count) {
+    if (count > 0) set_next({scheduled(0), 0});
   }
 
   void advance() override {
     const std::uint32_t session = next().session + 1;
-    set_next(session < count_ ? Due{Time(from_ms(start_ms_(session))), session} : Due{});
+    set_next(session < count_ ? Due{std::max(next().at, scheduled(steady_ms_(session))), session} : Due{});
   }
 
  private:
-  std::function<double(std::uint32_t)> start_ms_;
+  Time scheduled(double steady_ms) { return Time(from_ms(schedule_.time_ms(steady_ms))); }
+
+  std::function<double(std::uint32_t)> steady_ms_;
+  RateSchedule schedule_;
   std::uint32_t count_;
 };
 
@@ -83,7 +88,7 @@ class RecordedStarts final : public Starts {
 };
 
 struct MakeStarts {
-  const Source& source;
+  const Traffic& traffic;
   std::uint32_t count;
 
   std::unique_ptr<Starts> operator()(const Concurrency& load) const {
@@ -95,15 +100,22 @@ struct MakeStarts {
                      now_ms = 0.0](std::uint32_t /*session*/) mutable {
       return now_ms += gaps.exponential(mean_ms);
     };
-    return std::make_unique<OpenLoop>(start_ms, count);
+    return std::make_unique<OpenLoop>(start_ms, traffic, count);
+  }
+  std::unique_ptr<Starts> operator()(const Gamma& load) const {
+    auto start_ms = [gaps = RandomStream(load.seed, "arrival gaps"), load,
+                     now_ms = 0.0](std::uint32_t /*session*/) mutable {
+      return now_ms += draw_gamma(gaps, 1000 / load.sessions_per_second, load.cv);
+    };
+    return std::make_unique<OpenLoop>(start_ms, traffic, count);
   }
   std::unique_ptr<Starts> operator()(const ConstantRate& load) const {
     return std::make_unique<OpenLoop>(
         [load](std::uint32_t session) { return session * 1000.0 / load.sessions_per_second; },
-        count);
+        traffic, count);
   }
   std::unique_ptr<Starts> operator()(const TraceTimestamps& load) const {
-    return std::make_unique<RecordedStarts>(*std::get<std::shared_ptr<const Trace>>(source),
+    return std::make_unique<RecordedStarts>(*std::get<std::shared_ptr<const Trace>>(traffic.source),
                                             load.speedup);
   }
 };
@@ -111,7 +123,7 @@ struct MakeStarts {
 }  // namespace
 
 std::unique_ptr<Starts> make_starts(const Traffic& traffic, std::uint32_t session_count) {
-  return std::visit(MakeStarts{traffic.source, session_count}, traffic.load);
+  return std::visit(MakeStarts{traffic, session_count}, traffic.load);
 }
 
 }  // namespace servecast::workload

@@ -2,10 +2,14 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <variant>
+#include <vector>
 
 #include "base/units.h"
+#include "workload/draws.h"
 #include "workload/prefix_tree.h"
+#include "workload/rate_schedule.h"
 #include "workload/trace.h"
 #include "workload/workload.h"
 
@@ -14,12 +18,27 @@ namespace servecast::workload {
 /// The most requests in one run.
 inline constexpr std::int64_t kMaxRequests = 2'000'000'000;
 
-/// Independent requests of one size.
+/// Synthetic sessions that differ. Each draws a class, and each of its turns that class's lengths.
+struct Mix {
+  struct Class {
+    std::string name{};  ///< empty for a lone class that is only there for its lengths
+    double weight = 1;
+    std::int32_t priority = 0;
+    Lengths input{};
+    Lengths output{};
+  };
+  /// `Request::policy_class` counts them from 1. With none, the source's own lengths hold.
+  std::vector<Class> classes{};
+  std::uint64_t seed = 42;
+};
+
+/// Independent requests.
 struct SyntheticRequests {
   Tokens input_tokens = 1024;
   Tokens output_tokens = 128;
   Tokens cached_prefix_tokens = 0;  ///< common to all; at most `input_tokens`
   std::int64_t count = 100;
+  Mix mix{};
 };
 
 /// Chats: each turn sends the previous prompt, its output and new input.
@@ -33,6 +52,7 @@ struct SyntheticSessions {
   Tokens engine_block_size = 16;
   double inter_turn_delay_ms = 0;
   std::int64_t count = 100;
+  Mix mix{};
 };
 
 /// What sessions say. An independent request is a session of one turn.
@@ -46,6 +66,12 @@ struct Poisson {
   double sessions_per_second = 1;
   std::uint64_t seed = 42;
 };
+/// Gaps whose standard deviation is `cv` times their mean: bursts, if that is above 1.
+struct Gamma {
+  double sessions_per_second = 1;
+  double cv = 1;
+  std::uint64_t seed = 42;
+};
 struct ConstantRate {
   double sessions_per_second = 1;
 };
@@ -55,11 +81,12 @@ struct TraceTimestamps {
 };
 
 /// When sessions start.
-using Load = std::variant<Concurrency, Poisson, ConstantRate, TraceTimestamps>;
+using Load = std::variant<Concurrency, Poisson, Gamma, ConstantRate, TraceTimestamps>;
 
 struct Traffic {
   Source source;
   Load load;
+  std::vector<RatePoint> rate_schedule{};  ///< for a load that has a rate
 };
 
 /// The clients of one run. `tree` must outlive them. Throws a usage error if the traffic has more

@@ -117,7 +117,7 @@ TEST(Rows, SurviveEveryEdgeOfTheWindow) {
 }
 
 TEST(Rows, HaveALimitOnLength) {
-  EXPECT_THAT([] { rows_in(std::string(kMaxRowBytes, '{')); }, fails_with("limit of 512 MiB"));
+  EXPECT_THAT([] { rows_in(std::string(kMaxRowBytes, '{')); }, fails_with("limit of 256 MiB"));
 }
 
 TEST(Rows, MustBeUtf8) {

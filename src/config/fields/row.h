@@ -44,6 +44,18 @@ constexpr Field paths(std::string_view path, std::string_view help) {
 constexpr Field shares(std::string_view path, std::string_view help) {
   return {path, Field::Type::kShares, help};
 }
+/// The rows of `items` store with `kIn`, and may be lists and mappings themselves.
+constexpr Field mapping(std::string_view path, std::span<const Field> items, std::string_view help) {
+  return {.path = path,
+          .type = Field::Type::kMapping,
+          .help = help,
+          .first_item = items.data(),
+          .item_count = items.size()};
+}
+constexpr Field list(std::string_view path, double most, std::span<const Field> items,
+                     std::string_view help) {
+  return mapping(path, items, help).with(&Field::type, Field::Type::kList).with(&Field::max, most);
+}
 constexpr Field anything(std::string_view path, std::string_view help) {
   return {path, Field::Type::kAnything, help};
 }

@@ -17,8 +17,7 @@ bool has_load(const Scope& scope) {
 }
 template <SourceType kType>
 bool has_rate_of(const Scope& scope) {
-  return has_source<kType>(scope) &&
-         (has_load<LoadType::kPoisson>(scope) || has_load<LoadType::kConstantRate>(scope));
+  return has_source<kType>(scope) && scope.scenario.traffic.load.has_rate();
 }
 
 constexpr Condition strict(std::string_view text, bool (*holds)(const Scope&)) {
@@ -29,13 +28,35 @@ constexpr auto kSessions =
     strict("a synthetic-session source", has_source<SourceType::kSyntheticSession>);
 constexpr auto kTrace = strict("a trace source", has_source<SourceType::kTrace>);
 constexpr auto kClosedLoop = strict("a concurrency load", has_load<LoadType::kConcurrency>);
-constexpr auto kPoisson = strict("a poisson load", has_load<LoadType::kPoisson>);
+constexpr auto kGenerated = strict("a synthetic or synthetic-session source", [](const Scope& scope) {
+  return !has_source<SourceType::kTrace>(scope);
+});
+constexpr auto kVaried = strict("a synthetic source with a distribution or classes", [](const Scope& scope) {
+  const Traffic& traffic = scope.scenario.traffic;
+  return kGenerated.holds(scope) && (traffic.source.input_distribution ||
+                                     traffic.source.output_distribution || !traffic.classes.empty());
+});
+constexpr auto kRandom = strict("a poisson or gamma load", [](const Scope& scope) {
+  return has_load<LoadType::kPoisson>(scope) || has_load<LoadType::kGamma>(scope);
+});
+constexpr auto kGamma = strict("a gamma load", has_load<LoadType::kGamma>);
+constexpr auto kRate = strict("a poisson, gamma or constant_rate load", [](const Scope& scope) {
+  return scope.scenario.traffic.load.has_rate();
+});
+constexpr Condition kWeka = {"a weka trace", [](const Scope& scope) {
+  const TraceFormat format = scope.scenario.traffic.source.format;
+  return kTrace.holds(scope) && (format == TraceFormat::kWeka || format == TraceFormat::kAuto);
+}};
+constexpr auto kHasSpread = strict("a normal or lognormal distribution", [](const Scope& scope) {
+  const DistributionType type = slot::item_of<Distribution>(scope).type;
+  return type == DistributionType::kNormal || type == DistributionType::kLognormal;
+});
 constexpr auto kTimestamps =
     strict("a trace_timestamps load", has_load<LoadType::kTraceTimestamps>);
-constexpr auto kRequestRate = strict("a synthetic source with a poisson or constant_rate load",
+constexpr auto kRequestRate = strict("a synthetic source with a poisson, gamma or constant_rate load",
                                      has_rate_of<SourceType::kSynthetic>);
 constexpr auto kSessionRate =
-    strict("a synthetic-session source with a poisson or constant_rate load",
+    strict("a synthetic-session source with a poisson, gamma or constant_rate load",
            has_rate_of<SourceType::kSyntheticSession>);
 
 Value default_source_type(const Scope& scope) {
@@ -50,9 +71,73 @@ Value default_load_type(const Scope& scope) {
   return Value::of_text("trace_timestamps");
 }
 
+Value load_block_size(const Scope& scope) {
+  const Tokens block_size = scope.scenario.traffic.source.block_size;
+  return block_size > 0 ? Value::of_integer(block_size) : Value{};
+}
+
+constexpr auto kDistribution = std::to_array<Field>({
+    choice("type", "lognormal normal exponential uniform", "Its shape.")
+        .by_default("lognormal")
+        .into(kIn<&Distribution::type>),
+    number("stddev", 0, kMaxRequestTokens, "Its standard deviation, in tokens.")
+        .required()
+        .only(kHasSpread)
+        .into(kIn<&Distribution::stddev>),
+    integer("min", 1, kMaxRequestTokens, "Shorter draws become this.")
+        .by_default("1")
+        .into(kIn<&Distribution::min>),
+    integer("max", 1, kMaxRequestTokens,
+            "Longer draws become this. Without it, ten standard deviations above the mean.")
+        .into(kIn<&Distribution::max>),
+});
+
+constexpr auto kRatePoint = std::to_array<Field>({
+    number("at_seconds", 0, kMaxSeconds, "Time from the start.")
+        .required()
+        .into(kIn<&RatePoint::at_seconds>),
+    number("factor", 0, 1e6, "What the rate is multiplied by then.")
+        .required()
+        .into(kIn<&RatePoint::factor>),
+});
+
+constexpr auto kClassSla = std::to_array<Field>({
+    positive("ttft_ms", kMaxMs, "Limit on the time to first token.").into(kIn<&ClassSla::ttft_ms>),
+    positive("itl_ms", kMaxMs, "Limit on the mean time between tokens.").into(kIn<&ClassSla::itl_ms>),
+    positive("e2e_ms", kMaxMs, "Limit on the whole request, in place of those two.")
+        .into(kIn<&ClassSla::e2e_ms>),
+});
+
+constexpr auto kClass = std::to_array<Field>({
+    text("name", "What results call it, and a trace's policy_class.")
+        .required()
+        .into(kIn<&RequestClass::name>),
+    positive("weight", 1e12, "Its share of the sessions, relative to the others'.")
+        .by_default("1")
+        .only(kGenerated)
+        .into(kIn<&RequestClass::weight>),
+    integer("priority", INT32_MIN, INT32_MAX, "Higher is more urgent. A trace row's own wins.")
+        .by_default("0")
+        .into(kIn<&RequestClass::priority>),
+    mapping("sla", kClassSla, "What counts as its goodput, in place of evaluation.sla.")
+        .into(kIn<&RequestClass::sla>),
+    integer("input_tokens", 1, kMaxRequestTokens, "What a request or turn sends, if not the source's.")
+        .only(kGenerated)
+        .into(kIn<&RequestClass::input_tokens>),
+    integer("output_tokens", 1, kMaxRequestTokens, "What it generates, if not the source's.")
+        .only(kGenerated)
+        .into(kIn<&RequestClass::output_tokens>),
+    mapping("input_distribution", kDistribution, "How its input lengths vary.")
+        .only(kGenerated)
+        .into(kIn<&RequestClass::input_distribution>),
+    mapping("output_distribution", kDistribution, "How its output lengths vary.")
+        .only(kGenerated)
+        .into(kIn<&RequestClass::output_distribution>),
+});
+
 constexpr auto kFields = std::to_array<Field>({
     choice("source.type", "synthetic synthetic-session trace",
-           "Requests of one size, chats of several turns, or a recorded trace.")
+           "Independent requests, chats of several turns, or a recorded trace.")
         .by_default({"trace with paths, synthetic-session with session, else synthetic",
                      default_source_type})
         .into(kAt<&Source::type>),
@@ -95,20 +180,39 @@ constexpr auto kFields = std::to_array<Field>({
         .by_default("0")
         .only(kSessions)
         .into(kAt<&Session::inter_turn_delay_ms>),
-    paths("source.paths", "Trace files, plain or gzipped. Several are merged by time.")
+    mapping("source.input_distribution", kDistribution,
+            "How input lengths vary. Their mean is input_tokens or new_input_tokens_per_turn.")
+        .only(kGenerated)
+        .into(kAt<&Source::input_distribution>),
+    mapping("source.output_distribution", kDistribution, "The same for output lengths.")
+        .only(kGenerated)
+        .into(kAt<&Source::output_distribution>),
+    integer("source.seed", 0, 0x1p63, "Seed of the lengths and classes.")
+        .by_default("42")
+        .only(kVaried)
+        .into(kAt<&Source::seed>),
+    paths("source.paths",
+          "Trace files, plain or gzipped, or folders of them. Several are merged by time.")
         .required()
         .only(kTrace)
         .into(kAt<&Source::paths>),
-    choice("source.format", "mooncake mooncake-delta",
-           "A row holds a whole prompt, or only what its turn adds.")
-        .later("agentic_mooncake applied_compute_agentic dynamo weka")
-        .by_default("mooncake")
+    choice("source.format",
+           "auto mooncake mooncake-delta agentic_mooncake applied_compute_agentic dynamo weka "
+           "azure vidur burstgpt bailian aiperf table",
+           "The content shows it, except for mooncake-delta.")
+        .by_default("auto")
         .only(kTrace)
         .into(kAt<&Source::format>),
-    integer("source.block_size", 1, kMaxBlockTokens, "Tokens that one hash id stands for.")
-        .by_default("512")
+    integer("source.block_size", 1, kMaxBlockTokens,
+            "Tokens that one hash id stands for. auto is what the file says, 16 for Bailian, else 512.")
+        .or_word("auto")
         .only(kTrace)
-        .into(kAt<&Source::block_size>),
+        .into({kAt<&Source::block_size>.store, load_block_size}),
+    choice("source.nested_timestamp_basis", "auto absolute relative",
+           "Whether a subagent's times count from the start of its run or from its own.")
+        .by_default("auto")
+        .only(kWeka)
+        .into(kAt<&Source::nested_timestamp_basis>),
     choice("source.time_unit", "s ms us ns", "Unit of the trace's times, in place of its format's.")
         .only(kTrace)
         .into(kAt<&Source::time_unit>),
@@ -117,10 +221,10 @@ constexpr auto kFields = std::to_array<Field>({
         .only(kTrace)
         .into(kAt<&Source::skip_bad_rows>),
 
-    choice("load.type", "concurrency poisson constant_rate trace_timestamps",
-           "A closed loop, random or even arrivals, or the trace's own times.")
+    choice("load.type", "concurrency poisson constant_rate trace_timestamps gamma",
+           "A closed loop, random or even arrivals, the trace's own times, or bursts.")
         .by_default(
-            {"concurrency; for a trace without a concurrency, trace_timestamps", default_load_type})
+            {"concurrency; for a trace that has times and no concurrency, trace_timestamps", default_load_type})
         .into(kAt<&Load::type>),
     integer("load.concurrency", 1, kMaxRequests,
             "Requests or sessions in flight. A session keeps its slot through think time.")
@@ -137,8 +241,17 @@ constexpr auto kFields = std::to_array<Field>({
         .into(kAt<&Load::sessions_per_second>),
     integer("load.seed", 0, 0x1p63, "Seed of the arrival times.")
         .by_default("42")
-        .only(kPoisson)
+        .only(kRandom)
         .into(kAt<&Load::seed>),
+    number("load.cv", 0.01, 100,
+           "Standard deviation of the gaps over their mean: 1 is Poisson, more is burstier.")
+        .required()
+        .only(kGamma)
+        .into(kAt<&Load::cv>),
+    list("load.rate_schedule", 100'000, kRatePoint,
+         "How the rate changes: linearly between these points, and not at all outside them.")
+        .only(kRate)
+        .into(kAt<&Load::rate_schedule>),
     positive("load.speedup", 1e12, "Divides the trace's times and delays.")
         .by_default("1")
         .only(kTimestamps)
@@ -163,9 +276,9 @@ constexpr auto kFields = std::to_array<Field>({
         .only(kTrace)
         .into(kAt<&Stop::max_virtual_time_seconds>),
 
-    choice("source.nested_timestamp_basis", "auto absolute relative", "Times of Weka subagents.")
-        .by_default("auto")
-        .not_yet(),
+    list("classes", 1000, kClass, "Kinds of request, which results also count apart.")
+        .into(kAt<&Traffic::classes>),
+
     choice("source.client", "recorded agentx", "The client of a Weka trace.")
         .by_default("recorded")
         .not_yet(),
