@@ -1,38 +1,72 @@
 #include "cluster/replay.h"
 
 #include <algorithm>
+#include <vector>
 
 namespace servecast::cluster {
+namespace {
 
-bool replay(Cluster& cluster, workload::Workload& workload, Time cap, const Progress& progress) {
-  constexpr int kStepsPerProgress = 4096;
-  int steps = 0;
-  double ended = 0;
-  const auto count_step = [&] {
-    if (++steps < kStepsPerProgress) return;
-    steps = 0;
-    progress("simulating", ended / static_cast<double>(workload.planned_requests()));
-  };
+using workload::Workload;
 
-  for (Time arrival = workload.next_arrival();; count_step()) {
-    const Time now = std::min(cluster.next_event_time(), arrival);
-    if (now == kNever) break;
-    if (now > cap) return true;
-    cluster.advance_to(now);
-    // An outcome may make a request due at once, and a request may be refused at once.
-    while (arrival == now || !cluster.outcomes().empty()) {
-      for (const workload::Outcome& outcome : cluster.outcomes()) workload.on_outcome(outcome);
-      ended += static_cast<double>(cluster.outcomes().size());
-      cluster.outcomes().clear();
-      cluster.quiescent().clear();
-      while ((arrival = workload.next_arrival()) == now) {
-        cluster.submit(workload.take_arrival());
-        count_step();
+class Replay {
+ public:
+  Replay(Cluster& cluster, Workload& workload, const Progress& progress)
+      : cluster_(cluster), workload_(workload), progress_(progress) {}
+
+  bool run(Time cap) {
+    for (Time now{};; count_step()) {
+      const Time event = cluster_.next_event_time();
+      if (event == kNever) {
+        workload_.on_server_idle(now);
+        due_ = std::min(workload_.next_arrival(), workload_.next_timer());
       }
+      now = std::min(event, due_);
+      if (now == kNever) break;
+      if (now > cap) return true;
+      cluster_.advance_to(now);
+      // An outcome may make a request due at once, and a request may be refused at once.
+      while (due_ == now || !cluster_.outcomes().empty() || !cluster_.quiescent().empty())
+        exchange(now);
     }
+    cluster_.check_drained();
+    return false;
   }
-  cluster.check_drained();
-  return false;
+
+ private:
+  /// Tells the clients what has ended, and does what they then want.
+  void exchange(Time now) {
+    for (const workload::Outcome& outcome : cluster_.outcomes()) workload_.on_outcome(outcome);
+    const std::vector<workload::RequestId> unwanted = workload_.advance(now, cluster_.quiescent());
+    ended_ += static_cast<double>(cluster_.outcomes().size());
+    cluster_.outcomes().clear();
+    cluster_.quiescent().clear();
+    for (const workload::RequestId id : unwanted) cluster_.cancel(id);
+    while ((due_ = workload_.next_arrival()) == now) {
+      cluster_.submit(workload_.take_arrival());
+      count_step();
+    }
+    due_ = std::min(due_, workload_.next_timer());
+  }
+
+  void count_step() {
+    constexpr int kStepsPerProgress = 4096;
+    if (++steps_ < kStepsPerProgress) return;
+    steps_ = 0;
+    progress_("simulating", ended_ / static_cast<double>(workload_.planned_requests()));
+  }
+
+  Cluster& cluster_;
+  Workload& workload_;
+  const Progress& progress_;
+  Time due_{};  // when the clients next do anything unprompted
+  int steps_ = 0;
+  double ended_ = 0;
+};
+
+}  // namespace
+
+bool replay(Cluster& cluster, Workload& workload, Time cap, const Progress& progress) {
+  return Replay(cluster, workload, progress).run(cap);
 }
 
 }  // namespace servecast::cluster

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "report/answer_agents.h"
+#include "report/answer_breakdowns.h"
 #include "report/answer_details.h"
 #include "report/figures.h"
 #include "report/findings.h"
@@ -22,11 +24,6 @@ std::string tail_latencies(const Summary& summary) {
   std::string text = "p99 TTFT " + time_span(summary.ttft_ms.p99());
   if (summary.tpot_ms.count > 0) text += ", p99 TPOT " + time_span(summary.tpot_ms.p99());
   return text;
-}
-
-/// A rejected request misses the SLA; an unfinished one is not judged.
-double share_meeting_sla(const Summary& summary, const Goodput& good) {
-  return static_cast<double>(good.requests) / (summary.requests - summary.unfinished);
 }
 
 void add_verdict(Page& page, const Prediction& prediction) {
@@ -53,8 +50,9 @@ void add_verdict(Page& page, const Prediction& prediction) {
                               rounded(summary.per_second(summary.completed)), gpus,
                               tail_latencies(summary)));
   }
+  if (summary.plays) add_play_verdict(page, *summary.plays);
   if (summary.goodput) {
-    page.headline(percent(share_meeting_sla(summary, *summary.goodput)) +
+    page.headline(percent(static_cast<double>(summary.goodput->requests) / summary.judged()) +
                   " of requests meet the SLA.");
   }
 }
@@ -80,19 +78,10 @@ void add_latencies(Page& page, const Prediction& prediction) {
   add_latency_row(page, "TPOT", summary.tpot_ms, trust.factors ? &trust.factors->tpot : nullptr);
   add_latency_row(page, "ITL", summary.itl_ms);
   add_latency_row(page, "End to end", summary.e2e_latency_ms);
+  if (summary.plays) add_latency_row(page, "Whole play", summary.plays->latency_ms);
   page.gap();
+  add_classes(page, prediction);
   if (!trust.sentence.empty()) page.entry("Timing", trust.sentence);
-}
-
-std::string bounds(const Sla& sla) {
-  std::string text;
-  const auto add = [&](std::string_view name, const std::optional<double>& bound_ms) {
-    if (bound_ms) text += fmt::format("{}{} {} ms", text.empty() ? "" : " and ", name, *bound_ms);
-  };
-  add("TTFT", sla.ttft_ms);
-  add("TPOT", sla.itl_ms);
-  add("end-to-end", sla.e2e_ms);
-  return text;
 }
 
 void add_rates(Page& page, const Prediction& prediction) {
@@ -102,17 +91,18 @@ void add_rates(Page& page, const Prediction& prediction) {
              fmt::format("{} output tokens/s ({} per GPU), {} input tokens/s", rounded(output_rate),
                          rounded(output_rate / prediction.setup.total_gpus()),
                          rounded(summary.per_second(summary.input_tokens))));
-  if (summary.goodput && prediction.setup.sla) {
-    page.entry("Goodput", fmt::format("{} requests/s within {}",
-                                      rounded(summary.per_second(summary.goodput->requests)),
-                                      bounds(*prediction.setup.sla)));
+  if (summary.goodput) {
+    const Setup& setup = prediction.setup;
+    page.entry("Goodput",
+               fmt::format("{} requests/s within {}",
+                           rounded(summary.per_second(summary.goodput->requests)),
+                           setup.sla && setup.classes.empty() ? describe(*setup.sla) : "their SLAs"));
   }
-  // A readmitted request hits its own blocks, which says nothing of the traffic.
-  page.entry("Cache reuse",
-             percent(summary.share_of_input(summary.first_reused_tokens)) + " of prompt tokens");
+  add_cache_reuse(page, prediction);
   page.entry("Completed",
              fmt::format("{} in {}, {} GPU-hours", counted(summary.completed, "request"),
                          time_span(summary.duration_ms), rounded(summary.gpu_hours)));
+  add_agent_phases(page, prediction.record);
 }
 
 std::string workers(const Role& role) {

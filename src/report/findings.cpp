@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "base/spelling.h"
 #include "report/figures.h"
+#include "workload/agents/agent_log.h"
 
 namespace servecast::report {
 namespace {
@@ -96,8 +98,38 @@ std::string overload(const Setup& setup, const Overload& load) {
 
 std::string unfinished(const Prediction& prediction) {
   return fmt::format("The time cap of {} left {} unfinished, and out of the latencies.",
-                     time_span(to_ms(prediction.record.end)),
+                     time_span(to_ms(prediction.record.start()) + to_ms(prediction.record.end)),
                      counted(prediction.summary.unfinished, "request"));
+}
+
+std::string canceled(const Summary& summary) {
+  return fmt::format(
+      "{} still in flight when the profile's grace ran out {} canceled, and left out of the "
+      "latencies. To include more, raise agentic_profile.response_grace_seconds.",
+      counted(summary.canceled, "request"), summary.canceled == 1 ? "was" : "were");
+}
+
+std::string failed_plays(const workload::AgentLog& log, const PlaySummary& plays) {
+  const workload::PlayRun& first = log.runs[plays.first_failed];
+  const std::string& request = log.graph().request_ids[first.failure ? first.failure->node : 0];
+  return fmt::format(
+      "{} of {} failed at a rejected request, so {} that would have followed {} never sent. The "
+      "first to fail is {}, at {}.",
+      grouped(plays.failed), counted(plays.total, "play"), counted(log.skipped_requests, "request"),
+      log.skipped_requests == 1 ? "was" : "were", printable(log.graph().plays[first.play].id),
+      printable(request));
+}
+
+/// Empty unless there was a warm-up and it did not reach its barrier.
+std::string unfinished_warmup(const Prediction& prediction) {
+  const RunRecord& record = prediction.record;
+  if (!record.warmup || record.agents->start != kNever) return "";
+  const std::vector<Rejections> rejections = count_rejections(record.warmup->requests);
+  if (rejections.empty())
+    return fmt::format("The time cap of {} fell within the warm-up; raise it.",
+                       time_span(to_ms(record.start())));
+  return fmt::format("The agentic preparation aborted, as warm-up requests were rejected: {}",
+                     cause_and_remedy(prediction.setup, rejections.front()));
 }
 
 std::string cut_short(const Prediction& prediction) {
@@ -122,9 +154,14 @@ std::vector<Finding> findings(const Prediction& prediction) {
   found.reserve(summary.rejections.size());
   for (const Rejections& group : summary.rejections)
     found.push_back({"Rejected", rejection(prediction, group)});
+  if (std::string text = unfinished_warmup(prediction); !text.empty())
+    found.push_back({"Warm-up", std::move(text)});
+  if (summary.plays && summary.plays->failed > 0)
+    found.push_back({"Failed plays", failed_plays(*prediction.record.agents, *summary.plays)});
   if (summary.overload)
     found.push_back({"Overloaded", overload(prediction.setup, *summary.overload)});
   if (summary.unfinished > 0) found.push_back({"Unfinished", unfinished(prediction)});
+  if (summary.canceled > 0) found.push_back({"Canceled", canceled(summary)});
   if (summary.cut_short > 0) found.push_back({"Cut short", cut_short(prediction)});
   if (summary.preemptions > 0) found.push_back({"Pre-empted", preemptions(summary)});
   if (!extrapolation.empty()) found.push_back({"Extrapolated", extrapolation});
@@ -143,6 +180,12 @@ std::string why_invalid(const Prediction& prediction) {
   for (const Rejections& group : prediction.summary.rejections)
     text.append(" ").append(rejection(prediction, group));
   if (prediction.summary.unfinished > 0) text.append(" ").append(unfinished(prediction));
+  if (prediction.summary.canceled > 0) text.append(" ").append(canceled(prediction.summary));
+  if (const std::string warmup = unfinished_warmup(prediction); !warmup.empty()) {
+    text.append(" ").append(warmup);
+  } else if (prediction.summary.requests == 0) {
+    text.append(" None was due before the run was cut off.");
+  }
   return text;
 }
 

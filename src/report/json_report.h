@@ -8,6 +8,9 @@
 
 namespace servecast::report {
 
+/// Of `prediction.json`. It rises only if a key changes its meaning.
+inline constexpr int kPredictionFormatVersion = 1;
+
 /// Takes a text piece by piece; a long one comes in pieces of about 256 KiB. It may throw.
 using Sink = std::function<void(std::string_view text)>;
 
@@ -23,7 +26,8 @@ void write_report(const Prediction& prediction, const JsonOptions& options, cons
 /// The one line of `--format json`.
 void write_summary_line(const Prediction& prediction, const JsonOptions& options, const Sink& sink);
 
-/// `requests.jsonl`: a row for each request that ended, in order of arrival.
+/// `requests.jsonl`: a row for each request that ended, in order of arrival; for agents, of
+/// request id and then arrival.
 void write_requests(const Prediction& prediction, const Sink& sink);
 
 /// `text` in quotes, escaped.

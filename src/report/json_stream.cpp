@@ -1,5 +1,6 @@
 #include "report/json_stream.h"
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -44,6 +45,17 @@ JsonStream& JsonStream::key(std::string_view name) {
   buffer_ += ':';
   if (indent_) buffer_ += ' ';
   return *this;
+}
+
+void JsonStream::text(std::string_view value) {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (!std::ranges::all_of(value, is_plain)) {
+    raw(json_string(value));
+    return;
+  }
+  buffer_ += '"';
+  buffer_ += value;
+  buffer_ += '"';
 }
 
 void JsonStream::integer(std::optional<std::int64_t> value) {

@@ -28,6 +28,7 @@ class JsonStream {
 
   /// `text` is JSON already.
   void raw(std::string_view text) { buffer_ += text; }
+  void text(std::string_view value);
   void null() { raw("null"); }
   void integer(std::optional<std::int64_t> value);
   void real(std::optional<double> value);

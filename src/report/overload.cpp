@@ -6,6 +6,8 @@
 #include <numeric>
 #include <span>
 
+#include "workload/agents/agent_log.h"
+
 namespace servecast::report {
 namespace {
 
@@ -34,6 +36,12 @@ struct Span {
 
 bool asks_for_service(const RequestRecord& request) {
   return request.reason == workload::Reason::kNone;
+}
+
+/// Whether it arrives on the clock, and not after another has been served.
+bool starts_session(const RunRecord& record, const RequestRecord& request) {
+  if (!record.agents) return request.turn == 0;
+  return record.agents->graph().nodes[request.turn].dependencies.count == 0;
 }
 
 Backlog measure_backlog(const RunRecord& record, const Span& span) {
@@ -124,7 +132,7 @@ void locate_handoffs(const RunRecord& record, Time now, Overload& overload) {
 std::optional<Overload> find_overload(const RunRecord& record) {
   const std::vector<RequestRecord>& requests = record.requests;
   auto last_start = requests.rbegin();
-  while (last_start != requests.rend() && last_start->turn != 0) ++last_start;
+  while (last_start != requests.rend() && !starts_session(record, *last_start)) ++last_start;
   if (last_start == requests.rend()) return std::nullopt;
 
   const Span span{requests.front().arrival, last_start->arrival};

@@ -1,10 +1,30 @@
 #include "report/record_run.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "cluster/observers.h"
 #include "cluster/replay.h"
 #include "report/recorder.h"
+#include "workload/agents/agent_log.h"
 
 namespace servecast::report {
+namespace {
+
+void add_agents(RunRecord& record, std::shared_ptr<const workload::AgentLog> agents,
+                const WarmupTotals& warmup) {
+  record.agents = std::move(agents);
+  const workload::AgentLog& log = *record.agents;
+  if (log.profile && log.profile->finished != kNever) {
+    record.end = log.profile->finished;
+    // The front end's delay may put an answer later.
+    for (const RequestRecord& request : record.requests)
+      record.end = std::max(record.end, request.end);
+  }
+  if (log.warmup) split_warmup(record, warmup, log.start == kNever ? record.end : log.start);
+}
+
+}  // namespace
 
 RunRecord record_run(const cluster::Deployment& deployment, workload::PrefixTree& tree,
                      workload::Workload& workload, const RunOptions& options) {
@@ -16,8 +36,10 @@ RunRecord record_run(const cluster::Deployment& deployment, workload::PrefixTree
       options.observers.empty() ? static_cast<cluster::Observer&>(recorder) : several;
   cluster::Cluster cluster(deployment, tree, observer);
   const bool capped = cluster::replay(cluster, workload, options.cap, options.progress);
+  const WarmupTotals warmup = recorder.warmup();
   RunRecord record = std::move(recorder).finish();
   if (capped) record.end = options.cap;
+  if (workload.agent_log()) add_agents(record, workload.agent_log(), warmup);
   return record;
 }
 

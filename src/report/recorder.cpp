@@ -24,12 +24,15 @@ Recorder::Recorder(const cluster::Deployment& deployment, timing::FrontEnd front
 }
 
 void Recorder::on_arrival(const workload::Request& request) {
+  if (request.phase == workload::Phase::kProfile && !warmup_)
+    warmup_ = {request.id, record_.committed_prefill_tokens};
   record_.requests.push_back({
       .arrival = request.arrival,
       .session = request.session,
       .turn = request.turn,
       .prompt_tokens = request.prompt_tokens,
       .requested_output = request.output_tokens,
+      .policy_class = request.policy_class,
   });
   stream_of_.push_back(nullptr);
   if (disaggregated_) record_.handoffs.emplace_back();
@@ -130,6 +133,10 @@ void Recorder::on_outcome(const workload::Outcome& outcome) {
   record_.end = std::max(record_.end, request.end);
 }
 
+WarmupTotals Recorder::warmup() const {
+  return warmup_.value_or(WarmupTotals{record_.requests.size(), record_.committed_prefill_tokens});
+}
+
 RunRecord Recorder::finish() && {
   for (std::size_t id = 0; id < stream_of_.size(); ++id) {
     if (!stream_of_[id]) continue;
@@ -153,11 +160,15 @@ void Recorder::admit(const Pass::Admission& admission, Role role, Time now) {
   most = std::max(most, admission.reused);
   if (first != kNever) {
     record_.setbacks.push_back(
-        {admission.id, Setback::Kind::kReadmission, now, admission.reused, role});
+        {admission.id, Setback::Kind::kReadmission, now, admission.reused, role, admission.from_host});
     return;
   }
   first = now;
-  if (!on_decode) request.first_reuse = admission.reused;
+  if (on_decode) return;
+  request.first_reuse = admission.reused;
+  if (admission.from_host == 0) return;
+  if (admission.id >= record_.tier_reuse.size()) record_.tier_reuse.resize(admission.id + 1);
+  record_.tier_reuse[admission.id] = {admission.from_host, admission.from_storage};
 }
 
 void Recorder::add_tokens(RequestId id, Tokens count, Time made, FineTime now) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "base/slab.h"
@@ -7,6 +8,7 @@
 #include "cluster/observer.h"
 #include "report/gap_log.h"
 #include "report/run_record.h"
+#include "report/split_warmup.h"
 
 namespace servecast::report {
 
@@ -27,6 +29,8 @@ class Recorder final : public cluster::Observer {
   void on_forwarded_token(workload::RequestId id, Time now, FineTime received) override;
   void on_outcome(const workload::Outcome& outcome) override;
 
+  /// What came before the first measured request.
+  WarmupTotals warmup() const;
   /// Requests still in flight count only as arrivals.
   RunRecord finish() &&;
 
@@ -61,6 +65,7 @@ class Recorder final : public cluster::Observer {
   bool disaggregated_;
   bool has_stages_;
   RunRecord record_;
+  std::optional<WarmupTotals> warmup_;
   GapStatistics gaps_;
   std::vector<RankLog> logs_;  // of the serving pool
   Slab<Stream> streams_;

@@ -1,12 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "base/distribution.h"
 #include "base/time.h"
 #include "engine/settings.h"
 #include "workload/request.h"
+
+namespace servecast::workload {
+struct AgentLog;
+}
 
 namespace servecast::report {
 
@@ -28,6 +33,7 @@ struct RequestRecord {
   Tokens most_reuse = 0;   ///< the most over all its admissions
   std::uint32_t worker = 0;
   std::uint16_t dp_rank = 0;
+  std::uint16_t policy_class = 0;  ///< counts `Setup::classes` from 1
   workload::Status status = workload::Status::kCompleted;
   workload::Reason reason = workload::Reason::kNone;
 
@@ -65,6 +71,14 @@ struct StageRecord {
   bool operator==(const StageRecord&) const = default;
 };
 
+/// The part of a cache hit that was not on the GPU.
+struct TierReuse {
+  Tokens from_host = 0;
+  Tokens from_storage = 0;  ///< of those, the ones that the host first read from storage
+
+  bool operator==(const TierReuse&) const = default;
+};
+
 /// A pre-emption or a readmission; few requests have any.
 struct Setback {
   enum class Kind : std::uint8_t { kPreemption, kReadmission };
@@ -73,23 +87,39 @@ struct Setback {
   Time at{};
   Tokens reused = 0;  ///< at a readmission
   engine::Role role = engine::Role::kAggregated;
+  Tokens from_host = 0;  ///< of `reused`
 
   bool operator==(const Setback&) const = default;
 };
 
-/// What happened in a run: all that results are computed from.
+/// What happened in a run: all that results are computed from. After a warm-up it holds only the
+/// measured requests, numbered and timed from the barrier.
 struct RunRecord {
   std::vector<RequestRecord> requests;  ///< by request id
   std::vector<HandoffRecord> handoffs;  ///< likewise; empty without a prefill pool
   std::vector<StageRecord> stages;      ///< likewise; empty without stages or a host loop
   std::vector<Setback> setbacks;        ///< by request id, then time
+  /// At first admission, by request id; it ends with the last request that had any.
+  std::vector<TierReuse> tier_reuse;
   /// Over the gaps between adjacent tokens of completed requests.
   Distribution itl_ms;
   /// Over the positive gaps: tokens a second.
   Distribution user_throughput;
   std::int64_t committed_prefill_tokens = 0;
-  /// The last end of a pass or a request, or the time cap if the run reached it.
+  /// The last end of a pass or a request, or the time cap or a profile's end if the run reached it.
   Time end{};
+  /// Null unless the clients were agents.
+  std::shared_ptr<const workload::AgentLog> agents;
+  /// The requests of a warm-up, with the ids and times that the cluster knew; else null.
+  std::shared_ptr<const RunRecord> warmup;
+
+  /// What the cluster called `requests[0]`.
+  workload::RequestId first_id() const { return warmup ? warmup->requests.size() : 0; }
+  /// When time 0 of this record was, on the cluster's clock.
+  Time start() const { return warmup ? warmup->end : Time{}; }
+  TierReuse tiers_of(workload::RequestId id) const {
+    return id < tier_reuse.size() ? tier_reuse[id] : TierReuse{};
+  }
 
   /// Of a request that has `stages`.
   Time prefill_complete(workload::RequestId id) const {

@@ -57,6 +57,10 @@ struct Role {
   Tokens max_batched_tokens = 0;
   std::int64_t kv_capacity_tokens = 0;
 
+  Tokens block_size = 1;
+  bool has_host_tier = false;
+  bool has_storage_tier = false;
+
   /// Unset if the KV capacity was not worked out from memory.
   std::optional<MemoryEstimate> memory{};
   std::optional<StateCacheSize> state_cache{};
@@ -87,6 +91,12 @@ struct Sla {
   std::optional<double> ttft_ms{};
   std::optional<double> itl_ms{};  ///< bounds the request's TPOT
   std::optional<double> e2e_ms{};
+};
+
+/// Requests that results also count apart.
+struct RequestClass {
+  std::string name;  ///< as the user wrote it
+  std::optional<Sla> sla{};  ///< unset, the run's holds
 };
 
 struct Interval {
@@ -124,12 +134,20 @@ struct Setup {
   bool splits_ffn = false;  ///< one of them has attention and FFN on different GPUs
   std::optional<EncoderPool> encoders{};
   std::optional<Sla> sla{};
+  std::vector<RequestClass> classes{};
+  std::string eviction_policy = "lru";  ///< of the pool that prefills
   Trust trust;
   /// What was chosen for the user or understood from their input, a sentence each.
   std::vector<std::string> notes;
   /// A sentence each. The summary adds those for rejections, overload and extrapolation.
   std::vector<std::string> warnings;
 
+  /// The bounds on a request of a class, counted from 1, or of none.
+  const std::optional<Sla>& sla_of(std::size_t policy_class) const {
+    const bool is_known = policy_class > 0 && policy_class <= classes.size();
+    return is_known && classes[policy_class - 1].sla ? classes[policy_class - 1].sla : sla;
+  }
+  bool has_host_tier() const { return roles.front().has_host_tier || roles.back().has_host_tier; }
   std::int64_t language_gpus() const {
     std::int64_t gpus = 0;
     for (const Role& role : roles) gpus += std::int64_t{role.workers} * role.gpus_per_worker;

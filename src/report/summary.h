@@ -6,6 +6,7 @@
 
 #include "base/distribution.h"
 #include "report/overload.h"
+#include "report/play_summary.h"
 #include "report/run_record.h"
 #include "report/setup.h"
 
@@ -25,12 +26,26 @@ struct Goodput {
   std::int64_t output_tokens = 0;
 };
 
+/// The metrics of one class of requests, as those of the same names below.
+struct ClassSummary {
+  std::int64_t requests = 0;
+  std::int64_t completed = 0;
+  std::int64_t rejected = 0;
+  std::int64_t judged = 0;  ///< neither unfinished nor canceled
+  std::int64_t output_tokens = 0;
+  Distribution ttft_ms;
+  Distribution tpot_ms;
+  Distribution e2e_latency_ms;
+  std::optional<Goodput> goodput{};
+};
+
 /// The metrics of a run. Tokens, reuse and latencies cover completed requests.
 struct Summary {
   std::int64_t requests = 0;  ///< all that arrived
   std::int64_t completed = 0;
   std::int64_t rejected = 0;    ///< could never run, even if that showed only after prefill
   std::int64_t unfinished = 0;  ///< in flight at the time cap
+  std::int64_t canceled = 0;    ///< in flight when a profile's grace ran out
   std::int64_t cut_short = 0;   ///< completed with fewer tokens than they asked for
   std::int64_t preemptions = 0;
   std::int64_t preempted_requests = 0;
@@ -39,7 +54,11 @@ struct Summary {
   std::int64_t output_tokens = 0;
   std::int64_t reused_tokens = 0;  ///< each request's most over its admissions
   std::int64_t first_reused_tokens = 0;
-  double duration_ms = 0;  ///< from time 0 to the last completion
+  // The parts of that which were not on the GPU.
+  std::int64_t host_reused_tokens = 0;
+  std::int64_t storage_reused_tokens = 0;
+  /// To the last completion: from time 0, or in a timed profile from the first arrival to complete.
+  double duration_ms = 0;
   double gpu_hours = 0;
 
   Distribution ttft_ms;
@@ -50,8 +69,22 @@ struct Summary {
   Distribution user_throughput;
 
   std::vector<Rejections> rejections;  ///< the commonest first
+  /// Each request is held to its class's SLA; one that has none at all is good if it completes.
   std::optional<Goodput> goodput{};
   std::optional<Overload> overload{};
+  std::vector<ClassSummary> classes;  ///< as `Setup::classes`
+  std::optional<PlaySummary> plays{};
+
+  /// The requests that an SLA can be said to hold or miss for; a rejected one misses it.
+  std::int64_t judged() const { return requests - unfinished - canceled; }
+  std::int64_t gpu_reused_tokens() const {
+    return first_reused_tokens - host_reused_tokens - storage_reused_tokens;
+  }
+  /// The share of prefill saved, crediting a hit by its tier as Dynamo's router does.
+  double kv_efficiency() const {
+    return share_of_input(gpu_reused_tokens()) + 0.75 * share_of_input(host_reused_tokens) +
+           0.25 * share_of_input(storage_reused_tokens);
+  }
 
   double per_second(double amount) const {
     return duration_ms > 0 ? amount / (duration_ms / 1000) : 0;
@@ -62,6 +95,9 @@ struct Summary {
 };
 
 Summary summarize(const Setup& setup, const RunRecord& record);
+
+/// Groups the rejected ones among `requests`, the commonest reason first.
+std::vector<Rejections> count_rejections(const std::vector<RequestRecord>& requests);
 
 /// Workers count for the whole run, busy or not.
 double worker_seconds(const Role& role, const RunRecord& record);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <string>
 
@@ -20,6 +21,11 @@ using config::Worker;
 const char* name_of(Backend backend) {
   if (backend == Backend::kVllm) return "vLLM";
   return backend == Backend::kSglang ? "SGLang" : "TensorRT-LLM";
+}
+
+const char* name_of(config::EvictionPolicy policy) {
+  constexpr std::array kNames = {"lru", "lfu", "multi_lru", "priority", "belady"};
+  return kNames.at(static_cast<std::size_t>(policy));
 }
 
 const char* estimator(TimingType type) {
@@ -50,7 +56,8 @@ report::MemoryEstimate describe_memory(const model::Memory& memory, Tokens block
           .kv_dtype_source = kv_dtype_source(written, used)};
 }
 
-report::Role describe_role(const Engine& engine, const Worker& worker, const Pool& pool) {
+report::Role describe_role(const config::Scenario& scenario, const Worker& worker, const Pool& pool) {
+  const Engine& engine = scenario.engine;
   report::Role role{.kind = pool.role,
                     .workers = worker.parallelism.replicas,
                     .gpus_per_worker = pool.gpus_per_worker(),
@@ -61,6 +68,10 @@ report::Role describe_role(const Engine& engine, const Worker& worker, const Poo
                     .has_own_context_length = worker.context_length.has_value(),
                     .max_batched_tokens = pool.max_batched_tokens,
                     .kv_capacity_tokens = pool.pool_tokens(),
+                    .block_size = pool.block_size,
+                    .has_host_tier = scenario.given(worker.key("kv_cache.host_offload")) ||
+                                     scenario.given(worker.key("kv_cache.hicache")),
+                    .has_storage_tier = scenario.given(worker.key("kv_cache.g3_offload")),
                     .state_cache = pool.state_report};
   if (pool.memory && pool.setup)
     role.memory = describe_memory(*pool.memory, pool.block_size, engine.precision_of(worker),
@@ -124,19 +135,24 @@ std::string hardware(const Engine& engine) {
 
 }  // namespace
 
+std::optional<report::Sla> describe_sla(const config::Sla& sla) {
+  if (!sla.ttft_ms && !sla.itl_ms && !sla.e2e_ms) return std::nullopt;
+  return report::Sla{.ttft_ms = sla.ttft_ms, .itl_ms = sla.itl_ms, .e2e_ms = sla.e2e_ms};
+}
+
 report::Setup describe(const config::Scenario& scenario, std::span<const Pool> pools) {
   const Engine& engine = scenario.engine;
   report::Setup setup{.model = printable(engine.model),
                       .hardware = hardware(engine),
                       .backend = name_of(engine.backend),
-                      .open_loop = scenario.traffic.load.type != config::LoadType::kConcurrency,
+                      .open_loop = scenario.traffic.load.type != config::LoadType::kConcurrency && !scenario.traffic.agents.lanes,
                       .splits_ffn = engine.mode == config::Mode::kAfd,
+                      .sla = describe_sla(scenario.sla),
+                      .eviction_policy = name_of(engine.workers.front().kv_cache.eviction_policy),
                       .trust = trust(engine, pools)};
   add_unmeasured_topology(scenario, setup.trust.extrapolation);
   for (const Worker& worker : engine.workers)
-    setup.roles.push_back(describe_role(engine, worker, pools[setup.roles.size()]));
-  if (const config::Sla& sla = scenario.sla; sla.ttft_ms || sla.itl_ms || sla.e2e_ms)
-    setup.sla = {.ttft_ms = sla.ttft_ms, .itl_ms = sla.itl_ms, .e2e_ms = sla.e2e_ms};
+    setup.roles.push_back(describe_role(scenario, worker, pools[setup.roles.size()]));
   return setup;
 }
 

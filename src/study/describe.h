@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 
 #include "config/scenario.h"
@@ -7,6 +8,9 @@
 #include "study/pool.h"
 
 namespace servecast::study {
+
+/// Unset if it has no bound.
+std::optional<report::Sla> describe_sla(const config::Sla& sla);
 
 /// What results say of a resolved scenario: all but its traffic, notes and warnings.
 report::Setup describe(const config::Scenario& scenario, std::span<const Pool> pools);

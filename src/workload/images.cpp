@@ -28,6 +28,13 @@ class WithImages final : public Workload {
     text_->on_outcome(outcome);
   }
 
+  Time next_timer() const override { return text_->next_timer(); }
+  std::vector<RequestId> advance(Time now, std::span<const RequestId> quiescent) override {
+    return text_->advance(now, quiescent);
+  }
+  void on_server_idle(Time now) override { text_->on_server_idle(now); }
+  std::shared_ptr<AgentLog> agent_log() override { return text_->agent_log(); }
+
   std::int64_t planned_requests() const override { return text_->planned_requests(); }
   Identity identity(std::uint32_t session, std::uint32_t turn) const override {
     return text_->identity(session, turn);

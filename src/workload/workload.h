@@ -1,12 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
 
 #include "base/time.h"
 #include "workload/identity.h"
 #include "workload/request.h"
 
 namespace servecast::workload {
+
+struct AgentLog;
 
 /// The clients of one run: they send requests, some of them only once others have ended.
 class Workload {
@@ -20,7 +25,21 @@ class Workload {
   /// May make further requests due, at `outcome.at` or later.
   virtual void on_outcome(const Outcome& outcome) = 0;
 
-  /// How many requests it sends if nothing cuts the run short.
+  // Agents also keep clocks of their own, give up on requests, and wait for the server to settle.
+
+  /// When `advance` is due even if nothing else happens.
+  virtual Time next_timer() const { return kNever; }
+  /// Called after the outcomes of `now` and before its arrivals, and again if those end anything.
+  /// The server has just let go of the `quiescent` requests. Returns the requests to cancel.
+  virtual std::vector<RequestId> advance(Time /*now*/, std::span<const RequestId> /*quiescent*/) {
+    return {};
+  }
+  /// Only a new request could make the server do anything. May make requests due.
+  virtual void on_server_idle(Time /*now*/) {}
+  /// Null unless the clients are agents. It is kept up to date as the run goes.
+  virtual std::shared_ptr<AgentLog> agent_log() { return nullptr; }
+
+  /// How many requests it sends if nothing cuts the run short; for agents, as far as is known.
   virtual std::int64_t planned_requests() const = 0;
   /// Of the request that was sent with these numbers, also once it has ended.
   virtual Identity identity(std::uint32_t session, std::uint32_t turn) const = 0;
