@@ -52,7 +52,8 @@ class Replay {
     constexpr int kStepsPerProgress = 4096;
     if (++steps_ < kStepsPerProgress) return;
     steps_ = 0;
-    progress_("simulating", ended_ / static_cast<double>(workload_.planned_requests()));
+    const auto planned = static_cast<double>(workload_.planned_requests());
+    progress_("simulating", ended_ / std::max({planned, ended_, 1.0}));
   }
 
   Cluster& cluster_;

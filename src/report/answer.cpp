@@ -93,10 +93,10 @@ void add_rates(Page& page, const Prediction& prediction) {
                          rounded(summary.per_second(summary.input_tokens))));
   if (summary.goodput) {
     const Setup& setup = prediction.setup;
-    page.entry("Goodput",
-               fmt::format("{} requests/s within {}",
-                           rounded(summary.per_second(summary.goodput->requests)),
-                           setup.sla && setup.classes.empty() ? describe(*setup.sla) : "their SLAs"));
+    page.entry("Goodput", fmt::format("{} requests/s within {}",
+                                      rounded(summary.per_second(summary.goodput->requests)),
+                                      setup.sla && setup.classes.empty() ? describe(*setup.sla)
+                                                                         : "their SLAs"));
   }
   add_cache_reuse(page, prediction);
   page.entry("Completed",

@@ -18,9 +18,10 @@ constexpr std::size_t kLongestLabel = 13;
 std::array<std::string, 5> class_cells(const ClassSummary& members) {
   const auto p99 = [](const Distribution& ms) { return ms.count > 0 ? time_span(ms.p99()) : "-"; };
   const bool is_judged = members.goodput && members.judged > 0;
-  return {grouped(members.requests), p99(members.ttft_ms), p99(members.tpot_ms),
-          p99(members.e2e_latency_ms),
-          is_judged ? percent(static_cast<double>(members.goodput->requests) / members.judged) : "-"};
+  return {
+      grouped(members.requests), p99(members.ttft_ms), p99(members.tpot_ms),
+      p99(members.e2e_latency_ms),
+      is_judged ? percent(static_cast<double>(members.goodput->requests) / members.judged) : "-"};
 }
 
 }  // namespace
@@ -36,9 +37,9 @@ void add_classes(Page& page, const Prediction& prediction) {
     std::string label = printable(prediction.setup.classes[i].name);
     // A long name gets a line of its own, which keeps the columns straight.
     if (label.size() > kLongestLabel) page.headline("  " + std::exchange(label, ""));
-    page.row(label, class_cells(members),
-             members.goodput ? rounded(summary.per_second(members.goodput->requests)) + " good/s"
-                             : "");
+    page.row(
+        label, class_cells(members),
+        members.goodput ? rounded(summary.per_second(members.goodput->requests)) + " good/s" : "");
   }
   if (summary.classes.size() > kMostClasses)
     page.entry("", fmt::format("and {} more, in the JSON", summary.classes.size() - kMostClasses));

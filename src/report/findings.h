@@ -13,7 +13,8 @@ struct Finding {
   std::string text;   ///< sentences that stand alone: what happened, and the remedy
 };
 
-/// Rejections, failed plays, overload, requests unfinished, canceled or cut short, pre-emptions and extrapolation.
+/// Rejections, failed plays, overload, requests unfinished, canceled or cut short, pre-emptions and
+/// extrapolation.
 std::vector<Finding> findings(const Prediction& prediction);
 
 /// The summary's `warnings`: the findings, then the setup's own.

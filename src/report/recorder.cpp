@@ -159,8 +159,8 @@ void Recorder::admit(const Pass::Admission& admission, Role role, Time now) {
   Tokens& most = on_decode ? record_.handoffs[admission.id].decode_reuse : request.most_reuse;
   most = std::max(most, admission.reused);
   if (first != kNever) {
-    record_.setbacks.push_back(
-        {admission.id, Setback::Kind::kReadmission, now, admission.reused, role, admission.from_host});
+    record_.setbacks.push_back({admission.id, Setback::Kind::kReadmission, now, admission.reused,
+                                role, admission.from_host});
     return;
   }
   first = now;

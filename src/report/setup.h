@@ -95,7 +95,7 @@ struct Sla {
 
 /// Requests that results also count apart.
 struct RequestClass {
-  std::string name;  ///< as the user wrote it
+  std::string name;          ///< as the user wrote it
   std::optional<Sla> sla{};  ///< unset, the run's holds
 };
 

@@ -106,7 +106,8 @@ ClassSummary summarize_class(const Setup& setup, std::size_t policy_class,
     ++summary.requests;
     summary.completed += request.completed() ? 1 : 0;
     summary.rejected += request.reason != workload::Reason::kNone ? 1 : 0;
-    summary.judged += request.end != kNever && request.status != workload::Status::kCanceled ? 1 : 0;
+    summary.judged +=
+        request.end != kNever && request.status != workload::Status::kCanceled ? 1 : 0;
     summary.output_tokens += request.completed() ? request.output_tokens : 0;
     count_if_good(good, request, setup);
   }

@@ -74,8 +74,10 @@ std::string describe_agent_load(const config::Traffic& traffic) {
   std::string text = lanes > 0 ? report::counted(lanes, "play") + " at a time" : "as recorded";
   if (traffic.load.speedup != 1)
     text += fmt::format(", at {:g} times the pace", traffic.load.speedup);
-  if (agents.snapshot_seed) text += agents.warmup ? ", from warm snapshots" : ", from cold snapshots";
-  if (agents.duration_seconds) text += ", for " + report::time_span(*agents.duration_seconds * 1000);
+  if (agents.snapshot_seed)
+    text += agents.warmup ? ", from warm snapshots" : ", from cold snapshots";
+  if (agents.duration_seconds)
+    text += ", for " + report::time_span(*agents.duration_seconds * 1000);
   return text;
 }
 

@@ -56,7 +56,8 @@ report::MemoryEstimate describe_memory(const model::Memory& memory, Tokens block
           .kv_dtype_source = kv_dtype_source(written, used)};
 }
 
-report::Role describe_role(const config::Scenario& scenario, const Worker& worker, const Pool& pool) {
+report::Role describe_role(const config::Scenario& scenario, const Worker& worker,
+                           const Pool& pool) {
   const Engine& engine = scenario.engine;
   report::Role role{.kind = pool.role,
                     .workers = worker.parallelism.replicas,
@@ -145,7 +146,8 @@ report::Setup describe(const config::Scenario& scenario, std::span<const Pool> p
   report::Setup setup{.model = printable(engine.model),
                       .hardware = hardware(engine),
                       .backend = name_of(engine.backend),
-                      .open_loop = scenario.traffic.load.type != config::LoadType::kConcurrency && !scenario.traffic.agents.lanes,
+                      .open_loop = scenario.traffic.load.type != config::LoadType::kConcurrency &&
+                                   !scenario.traffic.agents.lanes,
                       .splits_ffn = engine.mode == config::Mode::kAfd,
                       .sla = describe_sla(scenario.sla),
                       .eviction_policy = name_of(engine.workers.front().kv_cache.eviction_policy),

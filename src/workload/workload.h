@@ -39,7 +39,8 @@ class Workload {
   /// Null unless the clients are agents. It is kept up to date as the run goes.
   virtual std::shared_ptr<AgentLog> agent_log() { return nullptr; }
 
-  /// How many requests it sends if nothing cuts the run short; for agents, as far as is known.
+  /// How many requests it sends if nothing cuts the run short. Agents count those of their
+  /// warm-up or those after it, as far as they know them.
   virtual std::int64_t planned_requests() const = 0;
   /// Of the request that was sent with these numbers, also once it has ended.
   virtual Identity identity(std::uint32_t session, std::uint32_t turn) const = 0;

@@ -25,8 +25,9 @@ constexpr std::string_view kCursor = "traffic.load.agentic_snapshot.corpus_curso
 constexpr std::string_view kProfile = "traffic.load.agentic_profile";
 
 constexpr Condition kTimestamps = {
-    "an agent trace with a trace_timestamps load",
-    [](const Scope& scope) { return scope.scenario.traffic.load.type == LoadType::kTraceTimestamps; }};
+    "an agent trace with a trace_timestamps load", [](const Scope& scope) {
+      return scope.scenario.traffic.load.type == LoadType::kTraceTimestamps;
+    }};
 constexpr Condition kHasSnapshot = {
     "an agentic_snapshot", [](const Scope& scope) { return scope.scenario.given(kSnapshot); }};
 constexpr Condition kHasProfile = {

@@ -151,8 +151,8 @@ Json phases_json(const Prediction& prediction, const AgentLog& log, const Warmup
   if (warmup.failure) {
     json["phase"] = "aborted";
     json["failure_request_id"] = uuid_of(*warmup.failure);
-    json["failure_reason"] = fmt::format("a preparation request ended as {}",
-                                         name_of(requests[*warmup.failure].status));
+    json["failure_reason"] =
+        fmt::format("a preparation request ended as {}", name_of(requests[*warmup.failure].status));
   }
   for (std::uint32_t index = 0; index < warmup.steps.size(); ++index) {
     const WarmupLog::Step& step = warmup.steps[index];

@@ -40,7 +40,8 @@ void add_classes(Json& json, const Prediction& prediction) {
   for (std::size_t i = 0; i < summary.classes.size(); ++i) {
     Json& entry = json["classes"].emplace_back(class_json(summary.classes[i], summary));
     entry["name"] = prediction.setup.classes[i].name;
-    if (const std::optional<Sla>& sla = prediction.setup.sla_of(i + 1)) entry["sla"] = sla_json(*sla);
+    if (const std::optional<Sla>& sla = prediction.setup.sla_of(i + 1))
+      entry["sla"] = sla_json(*sla);
   }
 }
 

@@ -146,7 +146,7 @@ void add_tiers(Json& json, const Prediction& prediction) {
 }  // namespace
 
 void add_distribution(Json& json, std::string_view metric, const Distribution& samples,
- bool is_measured) {
+                      bool is_measured) {
   const auto add = [&](std::string_view statistic, double value) {
     json[fmt::format("{}_{}", statistic, metric)] = is_measured ? Json(value) : Json();
   };

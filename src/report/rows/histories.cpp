@@ -21,7 +21,7 @@ std::vector<std::int64_t> RowWriter::number_preemptions(const std::vector<Setbac
 }
 
 void RowWriter::list_admissions(const RequestRecord& request, const HandoffRecord& handoff,
-                     std::span<const Setback> setbacks, Tokens from_host) {
+                                std::span<const Setback> setbacks, Tokens from_host) {
   admissions_.clear();
   const auto add_pool = [&](Role::Kind pool, Time first_admission, Tokens reused, Tokens loaded) {
     if (first_admission == kNever) return;

@@ -7,7 +7,8 @@
 namespace servecast::report {
 
 std::string_view name_of(workload::Status status) {
-  constexpr std::array<std::string_view, 4> kNames = {"completed", "rejected", "canceled", "failed"};
+  constexpr std::array<std::string_view, 4> kNames = {"completed", "rejected", "canceled",
+                                                      "failed"};
   return kNames.at(static_cast<std::size_t>(status));
 }
 

@@ -31,8 +31,7 @@ void RowWriter::write(workload::RequestId id) {
   const RequestRecord& request = record_.requests[id];
   const std::span<const Setback> setbacks =
       std::ranges::equal_range(record_.setbacks, id, {}, &Setback::request);
-  const HandoffRecord handoff =
-      disaggregated_ ? record_.handoffs[id] : HandoffRecord{};
+  const HandoffRecord handoff = disaggregated_ ? record_.handoffs[id] : HandoffRecord{};
   stages_ = record_.stages.empty() ? StageRecord{} : record_.stages[id];
   identity_ = prediction_.identity(request.session, request.turn);
   list_admissions(request, handoff, setbacks, record_.tiers_of(id).from_host);
@@ -105,7 +104,7 @@ void RowWriter::write_progress(const RequestRecord& request, workload::RequestId
 }
 
 void RowWriter::write_prefill_side(const RequestRecord& request, const HandoffRecord& handoff,
-                        workload::RequestId id) {
+                                   workload::RequestId id) {
   const std::int64_t scheduler =
       scheduler_id(first_role_, handoff.prefill_worker, handoff.prefill_dp_rank);
   json_.key("prefill_admit_ms").ms(disaggregated_ ? request.first_admission : kNever);
@@ -126,10 +125,9 @@ void RowWriter::write_outcome(const RequestRecord& request) {
 }
 
 void RowWriter::write_ending(const RequestRecord& request, const HandoffRecord& handoff,
-                  workload::RequestId id) {
+                             workload::RequestId id) {
   write_if_passed("scheduler_received_ms", stages_.scheduler_received);
-  if (stages_.scheduler_received != kNever)
-    write_if_passed("selected_ms", request.first_admission);
+  if (stages_.scheduler_received != kNever) write_if_passed("selected_ms", request.first_admission);
   json_.key("session_id").text(identity_.session);
   json_.key("source_held_ms").ms(handoff.source_held);
   json_.key("source_released_ms").ms(handoff.source_released);

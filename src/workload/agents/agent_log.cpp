@@ -111,9 +111,9 @@ AgentIdentity AgentLog::agent_identity(std::uint32_t run, std::uint32_t turn) co
   if (runs[run].lane != kNone) names.lane_id = fmt::format("lane:{}", runs[run].lane);
   if (traffic.snapshot) names.cache_id = names.play_id + ":cache";
   if (const WarmupLog::Step* step = step_of(turn)) {
-    names.request_id = fmt::format("{}:{}:{}", names.play_id,
-                                   step->phase == Phase::kPrimer ? "primer" : "warmup",
-                                   step->ordinal);
+    names.request_id =
+        fmt::format("{}:{}:{}", names.play_id, step->phase == Phase::kPrimer ? "primer" : "warmup",
+                    step->ordinal);
   }
   return names;
 }

@@ -62,6 +62,7 @@ class AgentWorkload final : public Workload {
   void on_server_idle(Time now) override {
     if (!warmup_ || !log_->warmup || !warmup_->is_over()) return;
     warmup_.reset();
+    sent_to_warm_up_ = plays_.sent();
     log_->warmup->finished = now;
     if (log_->warmup->failure) {
       plays_.abandon();
@@ -73,11 +74,13 @@ class AgentWorkload final : public Workload {
   std::shared_ptr<AgentLog> agent_log() override { return log_; }
 
   std::int64_t planned_requests() const override {
-    const std::int64_t known = plays_.sent() + plays_.unsent() + not_begun_;
+    if (warmup_ && log_->warmup) return std::ssize(log_->warmup->steps);
+    const std::int64_t sent = plays_.sent() - sent_to_warm_up_;
+    const std::int64_t known = sent + plays_.unsent() + not_begun_;
     const TimedProfile* timed = log_->traffic.profile();
     if (!timed || !profile_ || !profile_->admits(now_) || now_ <= log_->start) return known;
     const double share_done = to_ms(now_ - log_->start) / 1000 / timed->duration_seconds;
-    return std::max(known, static_cast<std::int64_t>(plays_.sent() / std::max(share_done, 1e-6)));
+    return std::max(known, static_cast<std::int64_t>(sent / std::max(share_done, 1e-6)));
   }
 
   Identity identity(std::uint32_t session, std::uint32_t turn) const override {
@@ -190,6 +193,7 @@ class AgentWorkload final : public Workload {
 
   // With them.
   std::uint32_t next_session_ = 0;
+  std::int64_t sent_to_warm_up_ = 0;
   Time last_recycled_ = kNever;
   std::size_t recycled_at_once_ = 0;
 };

@@ -91,7 +91,8 @@ std::vector<std::uint32_t> primers(const AgentGraph& graph, const Cut& cut) {
 }
 
 RecordedStarts recorded_starts(const AgentGraph& graph, std::uint32_t play) {
-  const auto [first, last] = std::ranges::minmax(nodes_of(graph, play), {}, &Node::recorded_start_ms);
+  const auto [first, last] =
+      std::ranges::minmax(nodes_of(graph, play), {}, &Node::recorded_start_ms);
   return {first.recorded_start_ms, last.recorded_start_ms};
 }
 

@@ -37,7 +37,8 @@ class LivePlays {
   std::vector<std::uint32_t>& retired() { return retired_; }
   std::vector<std::uint32_t>& idled() { return idled_; }
 
-  /// Since when a started play, or `kAll`, has had nothing in flight; `kNever` if it has, or is over.
+  /// Since when a started play, or `kAll`, has had nothing in flight; `kNever` if it has, or is
+  /// over.
   Time idle_since(std::uint32_t run) const;
   /// Moves the timers of a play, or of `kAll`, together so that the earliest is due now.
   ProfileLog::IdleShift pull_forward(std::uint32_t run, Time now);
@@ -90,7 +91,9 @@ class LivePlays {
     bool is_answered = false;
   };
 
-  Play& play_of(std::uint32_t run) { return plays_.try_emplace(run, log_, run, tree_).first->second; }
+  Play& play_of(std::uint32_t run) {
+    return plays_.try_emplace(run, log_, run, tree_).first->second;
+  }
   std::uint64_t order_of(std::uint32_t run, std::uint32_t node) const;
   Timer timer_of(std::uint32_t run, std::uint32_t node, Time at) const {
     return {at, order_of(run, node), run, node};
