@@ -112,6 +112,8 @@ std::unique_ptr<Script> script_of(const Traffic& traffic) {
 }  // namespace
 
 std::unique_ptr<Workload> make_workload(const Traffic& traffic, PrefixTree& tree) {
+  if (const auto* agents = std::get_if<AgentTraffic>(&traffic.source))
+    return make_agent_workload(*agents, tree);
   return std::make_unique<SessionWorkload>(script_of(traffic), traffic, tree);
 }
 

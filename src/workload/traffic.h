@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "workload/agents/agent_traffic.h"
 #include "workload/draws.h"
 #include "workload/prefix_tree.h"
 #include "workload/rate_schedule.h"
@@ -55,8 +56,9 @@ struct SyntheticSessions {
   Mix mix{};
 };
 
-/// What sessions say. An independent request is a session of one turn.
-using Source = std::variant<SyntheticRequests, SyntheticSessions, std::shared_ptr<const Trace>>;
+/// What sessions say. An independent request is a session of one turn. Agents bring their own load.
+using Source =
+    std::variant<SyntheticRequests, SyntheticSessions, std::shared_ptr<const Trace>, AgentTraffic>;
 
 /// A closed loop. A session keeps its slot through think time.
 struct Concurrency {
