@@ -11,6 +11,9 @@ void add_inputs(Command& command, config::Inputs& inputs) {
   command.group("Configuration");
   command.option("-c,--config", "FILE", "A YAML file, such as one written for AISimulate",
                  [&](const std::string& path) { inputs.file = path; });
+  command.option("--server-command", "COMMAND",
+                 "The 'vllm serve ...' or SGLang command that you run; twice for prefill, decode",
+                 [&](const std::string& line) { inputs.server_commands.push_back(line); });
   command.option("--set", "PATH=VALUE", "Set any key, last of all; repeatable",
                  [&](const std::string& setting) { inputs.overrides.push_back(setting); });
   command.group("Shorthand for keys, applied after the file");

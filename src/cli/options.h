@@ -12,7 +12,7 @@
 /// The options that several commands share.
 namespace servecast::cli {
 
-/// `-c`, `--set` and the shorthand flags.
+/// `-c`, `--server-command`, `--set` and the shorthand flags.
 void add_inputs(Command& command, config::Inputs& inputs);
 
 struct Outputs {

@@ -8,6 +8,7 @@
 #include "config/field.h"
 #include "config/known_keys.h"
 #include "config/read_fields.h"
+#include "config/server/read_command.h"
 #include "config/speculation.h"
 #include "config/yaml.h"
 
@@ -63,8 +64,11 @@ Document load_document(const Inputs& inputs) {
   // Flags apply to the roles of the mode, so a --set of that comes first as well as in its turn.
   for (const std::string& setting : inputs.overrides)
     if (setting.starts_with("engine.mode=")) apply_override(setting, root, warnings);
+  const bool is_of_server = !inputs.server_commands.empty();
+  if (is_of_server) apply_server_commands(inputs.server_commands, root, warnings);
   apply_flags(inputs.flags, root);
   for (const std::string& setting : inputs.overrides) apply_override(setting, root, warnings);
+  if (is_of_server) assume_acceptance(root, warnings);
   const bool is_whole = file_with_traffic && file_with_traffic == origin_of_traffic(root);
   return {std::move(root), is_whole, std::move(warnings)};
 }
@@ -79,6 +83,11 @@ Scenario read_scenario(Document document) {
   check_agents(scenario);
   check_sla(scenario);
   return scenario;
+}
+
+Value resolved_document(const Scenario& scenario) {
+  std::vector<std::string> no_warnings;
+  return parse_yaml(resolved_yaml(scenario), {}, no_warnings);
 }
 
 }  // namespace servecast::config

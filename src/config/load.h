@@ -14,6 +14,7 @@ namespace servecast::config {
 struct Inputs {
   std::optional<std::string> file{};  ///< `-c`
   std::optional<std::string> text{};  ///< YAML or JSON in place of a file
+  std::vector<std::string> server_commands{};  ///< each `--server-command`
   std::vector<FlagValue> flags{};
   std::vector<std::string> overrides{};  ///< each `--set PATH=VALUE`
 };
@@ -33,5 +34,7 @@ inline Scenario load_scenario(const Inputs& inputs) { return read_scenario(load_
 
 /// A file that loads as the same run, with every key that applies spelt out.
 std::string resolved_yaml(const Scenario& scenario);
+/// The same as a tree.
+Value resolved_document(const Scenario& scenario);
 
 }  // namespace servecast::config

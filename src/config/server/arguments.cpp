@@ -1,0 +1,168 @@
+#include "config/server/arguments.h"
+
+#include <wordexp.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <span>
+
+#include "base/error.h"
+#include "base/spelling.h"
+#include "config/field.h"
+#include "config/yaml.h"
+
+namespace servecast::config {
+namespace {
+
+std::vector<std::string> shell_words(std::string_view command) {
+  const std::string line(command.substr(0, command.find_last_not_of(" \t\r\n") + 1));
+  wordexp_t expansion{};
+  const int error = wordexp(line.c_str(), &expansion, WRDE_NOCMD | WRDE_UNDEF);
+  if (error == WRDE_BADVAL || error == WRDE_CMDSUB)
+    fail_usage(
+        "--server-command uses a variable that is not set, or another command; write the value");
+  if (error != 0)
+    fail_usage(
+        "--server-command must be one command: close its quotes, quote any JSON, end each broken "
+        "line with \\, and leave out &, ; and redirections");
+  std::vector<std::string> words(expansion.we_wordv, expansion.we_wordv + expansion.we_wordc);
+  wordfree(&expansion);
+  return words;
+}
+
+/// The engine, if `word` is the last before a server's own arguments.
+std::optional<Backend> engine_started_by(std::string_view before, std::string_view word) {
+  const std::string_view program = before.substr(before.rfind('/') + 1);
+  if ((word == "serve" && program == "vllm") || word == "vllm.entrypoints.openai.api_server" ||
+      word == "dynamo.vllm" || word.starts_with("vllm/vllm-openai"))
+    return Backend::kVllm;
+  if ((word == "serve" && program == "sglang") || word == "sglang.launch_server" ||
+      word == "dynamo.sglang")
+    return Backend::kSglang;
+  return std::nullopt;
+}
+
+bool is_flag(std::string_view word) {
+  return word.size() > 1 && word[0] == '-' && std::isdigit(static_cast<unsigned char>(word[1])) == 0;
+}
+
+std::optional<std::int64_t> readable_integer(const std::string& text) {
+  if (const auto whole = Value::of_text(text).as_integer()) return whole;
+  const std::size_t suffix = std::string_view("kmgKMG").find(text.back());
+  const auto number = Value::of_text(text.substr(0, text.size() - 1)).as_number();
+  if (suffix == std::string_view::npos || !number) return std::nullopt;
+  const double unit = std::pow(suffix < 3 ? 1000 : 1024, suffix % 3 + 1);
+  return Value::of_number(std::floor(*number * unit)).as_integer();
+}
+
+}  // namespace
+
+/// Both servers take any unambiguous start of a long flag.
+bool ServerArguments::Use::is(std::string_view names) const {
+  return std::ranges::any_of(split(names), [&](std::string_view known) {
+    const bool may_be_cut = name.size() > 3 && name.starts_with("--") &&
+                            known.find('.') == std::string_view::npos;
+    return may_be_cut ? known.starts_with(name) : known == name;
+  });
+}
+
+ServerArguments::ServerArguments(std::string_view command) {
+  const std::vector<std::string> words = shell_words(command);
+  std::size_t start = 0;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    if (const auto backend = engine_started_by(i > 0 ? words[i - 1] : "", words[i])) {
+      backend_ = *backend;
+      start = i + 1;
+    }
+  }
+  if (start == 0)
+    fail_usage(
+        "--server-command takes `vllm serve ...`, `sglang serve ...` or `python -m "
+        "sglang.launch_server ...`, quoted as one argument");
+  for (const std::string& word : std::span(words).first(start))
+    if (const std::size_t equals = word.find('='); equals != std::string::npos && !is_flag(word))
+      give_back(word.substr(0, equals));
+  for (const std::string& word : std::span(words).subspan(start)) add(word);
+}
+
+void ServerArguments::add(const std::string& word) {
+  if (is_flag(word)) {
+    const std::size_t equals = word.find('=');
+    std::string name = word.substr(0, equals);
+    std::replace(name.begin(), std::ranges::find(name, '.'), '_', '-');
+    uses_.push_back({name, equals == std::string::npos ? "" : word.substr(equals + 1)});
+  } else if (!uses_.empty() && uses_.back().value.empty()) {
+    uses_.back().value = word;
+  } else {
+    loose_words_.push_back(word);
+  }
+}
+
+std::string ServerArguments::take_model() {
+  if (auto model = take_text("--model-path")) return *std::move(model);
+  if (loose_words_.empty()) fail_usage("--server-command names no model");
+  return loose_words_.front();
+}
+
+std::optional<std::string> ServerArguments::peek(std::string_view names) const {
+  std::optional<std::string> value;
+  for (const Use& use : uses_)
+    if (use.is(names)) value = use.value;
+  return value;
+}
+
+bool ServerArguments::is_taken(std::string_view names) const {
+  return std::ranges::any_of(uses_, [&](const Use& use) { return use.is_taken && use.is(names); });
+}
+
+bool ServerArguments::take(std::string_view names) {
+  for (Use& use : uses_) use.is_taken |= use.is(names);
+  return peek(names).has_value();
+}
+
+std::optional<std::string> ServerArguments::take_text(std::string_view names) {
+  take(names);
+  std::optional<std::string> value = peek(names);
+  if (value && value->empty())
+    fail_usage("--server-command: {} needs a value", split(names).front());
+  return value;
+}
+
+std::optional<std::int64_t> ServerArguments::take_integer(std::string_view names) {
+  const std::optional<std::string> text = take_text(names);
+  if (!text) return std::nullopt;
+  const std::optional<std::int64_t> whole = readable_integer(*text);
+  if (!whole || *whole < 1 || *whole > INT32_MAX)
+    fail_usage("--server-command: {} takes an integer from 1 to {}, not {}", split(names).front(),
+               INT32_MAX, printable(*text));
+  return whole;
+}
+
+Value ServerArguments::take_object(std::string_view names) {
+  Value object;
+  std::vector<std::string> warnings;
+  const Place place = Place::named("--server-command");
+  if (const auto text = take_text(names)) {
+    object = parse_yaml(*text, place, warnings);
+    if (!object.is_map())
+      fail_usage("--server-command: {} takes a JSON object", split(names).front());
+  }
+  for (Use& use : uses_) {
+    const std::size_t dot = use.name.find('.');
+    if (dot == std::string::npos || !Use{use.name.substr(0, dot)}.is(names)) continue;
+    if (object.is_null()) object = Value::map();
+    object.set(use.name.substr(dot + 1), plain_scalar(use.value));
+    use.is_taken = true;
+  }
+  return object;
+}
+
+std::vector<std::string> ServerArguments::unread() const {
+  std::vector<std::string> names = unread_;
+  for (const Use& use : uses_)
+    if (!use.is_taken) names.push_back(use.name);
+  return names;
+}
+
+}  // namespace servecast::config

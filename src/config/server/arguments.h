@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/backend.h"
+#include "config/value.h"
+
+namespace servecast::config {
+
+/// The command line of a vLLM or SGLang server. It remembers which flags were asked for.
+/// `names` are a flag's spellings, separated by spaces.
+class ServerArguments {
+ public:
+  /// Splits `command` as a shell would, but runs nothing. Throws a usage error.
+  explicit ServerArguments(std::string_view command);
+
+  Backend backend() const { return backend_; }
+  /// Throws a usage error if the command names none.
+  std::string take_model();
+
+  /// The value of the flag's last use, without taking it; empty if it has no value.
+  std::optional<std::string> peek(std::string_view names) const;
+  bool is_taken(std::string_view names) const;
+  /// Whether the flag is there.
+  bool take(std::string_view names);
+  /// These throw a usage error if the flag has no such value.
+  std::optional<std::string> take_text(std::string_view names);
+  /// Also `32k`, which is 32,000, and `32K`, which is 32,768.
+  std::optional<std::int64_t> take_integer(std::string_view names);
+  /// A JSON object, with the members that are given as `--flag.member VALUE`; else null.
+  Value take_object(std::string_view names);
+
+  /// Adds `what` to `unread`: a flag that was taken, but whose value has no key.
+  void give_back(std::string what) { unread_.push_back(std::move(what)); }
+  /// The variables and flags that nobody took. Their values are left out, as some are secrets.
+  std::vector<std::string> unread() const;
+
+ private:
+  struct Use {
+    std::string name;
+    std::string value{};
+    bool is_taken = false;
+
+    bool is(std::string_view names) const;
+  };
+
+  void add(const std::string& word);
+
+  Backend backend_{};
+  std::vector<Use> uses_;
+  std::vector<std::string> loose_words_;
+  std::vector<std::string> unread_;
+};
+
+}  // namespace servecast::config

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "config/value.h"
+
+namespace servecast::config {
+
+/// Writes the deployment that a real server's command line describes into `document`; two commands
+/// are a prefill and a decode server. A warning lists the flags that have no key.
+void apply_server_commands(std::span<const std::string> commands, Value& document,
+                           std::vector<std::string>& warnings);
+
+/// No command says how many drafts are accepted. Unless `document` does by now, this assumes a
+/// rate and warns.
+void assume_acceptance(Value& document, std::vector<std::string>& warnings);
+
+}  // namespace servecast::config

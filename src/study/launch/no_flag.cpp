@@ -1,0 +1,62 @@
+#include "study/launch/no_flag.h"
+
+#include <algorithm>
+#include <array>
+
+#include "config/field.h"
+
+namespace servecast::study::launch {
+namespace {
+
+struct Group {
+  std::string_view why;
+  std::string_view starts;  // of keys, separated by spaces
+};
+
+// The first group that matches counts.
+constexpr auto kGroups = std::to_array<Group>({
+    {kNotASetting,
+     "engine.rules engine.defaults engine.estimation_mode timing.estimation_mode execution. "
+     "optimization optimizer engine.speculation.seed traffic.source.skip_bad_rows"},
+    // Loading turns these into other keys.
+    {kNotASetting,
+     "engine.nextn engine.speculation.params. engine.speculation.expected_accepted_tokens "
+     "traffic.stop.requests_per_load_unit traffic.stop.sessions_per_load_unit"},
+    {"assumed; it follows from the model and the traffic",
+     "engine.speculation.acceptance_rates engine.kv_transfer.bytes_per_token "
+     "kv_cache.bytes_per_token kv_cache.state_cache.bytes_per_request "
+     "kv_cache.capacity.cuda_graph_reserved_bytes"},
+    {"assumed; it follows from the machines",
+     "timing.type timing.prefill_ms timing.decode_ms engine.kv_transfer.bandwidth_gb_per_second "
+     "scheduler.scheduler_select_time_ms engine.tokenization.base_ms engine.tokenization.per_ "
+     "engine.detokenization.base_ms engine.detokenization.per_ frontend. host_profile. "
+     "kv_cache.host_offload.d2h_ kv_cache.host_offload.h2d_ kv_cache.host_offload.shared_ "
+     "kv_cache.host_offload.latency_ kv_cache.hicache.d2h_ kv_cache.hicache.h2d_ "
+     "kv_cache.hicache.shared_ kv_cache.hicache.latency_"},
+    {"serve a checkpoint in this format",
+     "engine.gemm_quant_mode engine.moe_quant_mode timing.gemm_quant_mode timing.moe_quant_mode"},
+    {"the engine chooses",
+     "engine.fmha_quant_mode engine.comm_quant_mode timing.fmha_quant_mode timing.comm_quant_mode "
+     "engine.kv_transfer.timing_mode vision.cache_mib"},
+    {"it takes a cache service beside the engine",
+     "kv_cache.host_offload.scope kv_cache.hicache.scope kv_cache.g3_offload."},
+    {"these servers encode images themselves", "engine.workers.encoder."},
+    {"no engine separates attention from FFN", "engine.afd."},
+    {"AIPerf has no such option",
+     "traffic.source.time_unit traffic.source.session.shared_prefix_ratio "
+     "traffic.source.session.prefix_groups traffic.source.images.identity "
+     "traffic.source.images.min_pixels traffic.source.images.max_pixels traffic.load.agentic_ "
+     "traffic.source.nested_timestamp_basis traffic.source.client traffic.source.chat_template"},
+});
+
+}  // namespace
+
+std::optional<std::string_view> why_no_flag(std::string_view key) {
+  for (const Group& group : kGroups)
+    if (std::ranges::any_of(config::split(group.starts),
+                            [&](std::string_view start) { return key.starts_with(start); }))
+      return group.why;
+  return std::nullopt;
+}
+
+}  // namespace servecast::study::launch
