@@ -38,6 +38,7 @@ RunRecord record_run(const cluster::Deployment& deployment, workload::PrefixTree
   const bool capped = cluster::replay(cluster, workload, options.cap, options.progress);
   const WarmupTotals warmup = recorder.warmup();
   RunRecord record = std::move(recorder).finish();
+  record.tiers = cluster.tier_totals();
   if (capped) record.end = options.cap;
   if (workload.agent_log()) add_agents(record, workload.agent_log(), warmup);
   return record;

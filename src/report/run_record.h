@@ -7,6 +7,7 @@
 #include "base/distribution.h"
 #include "base/time.h"
 #include "engine/settings.h"
+#include "kv/tiers/totals.h"
 #include "workload/request.h"
 
 namespace servecast::workload {
@@ -101,6 +102,8 @@ struct RunRecord {
   std::vector<Setback> setbacks;        ///< by request id, then time
   /// At first admission, by request id; it ends with the last request that had any.
   std::vector<TierReuse> tier_reuse;
+  /// At the end, and over the whole run with its warm-up.
+  kv::TierTotals tiers;
   /// Over the gaps between adjacent tokens of completed requests.
   Distribution itl_ms;
   /// Over the positive gaps: tokens a second.

@@ -19,6 +19,10 @@ std::uint32_t lanes_of(const config::Traffic& traffic) {
   return traffic.agents.lanes.value_or(is_closed ? traffic.load.concurrency : 0);
 }
 
+double speedup_of(const config::Traffic& traffic) {
+  return traffic.load.type == config::LoadType::kTraceTimestamps ? traffic.load.speedup : 1;
+}
+
 workload::Cut find_cut(const config::SnapshotSelection& selection, const AgentGraph& graph) {
   constexpr std::string_view kKey = "traffic.load.agentic_snapshot.initial_selections";
   const std::optional<std::uint32_t> play = graph.find_play(selection.source_play_id);
@@ -54,7 +58,7 @@ workload::Snapshot make_snapshot(const config::Agents& agents, const AgentGraph&
 
 workload::AgentTraffic make_agent_traffic(const config::Traffic& traffic,
                                           std::shared_ptr<const AgentGraph> graph) {
-  workload::AgentTraffic agents{std::move(graph), traffic.load.speedup, lanes_of(traffic)};
+  workload::AgentTraffic agents{std::move(graph), speedup_of(traffic), lanes_of(traffic)};
   if (traffic.agents.snapshot_seed)
     agents.snapshot = make_snapshot(traffic.agents, *agents.graph, agents.lanes);
   return agents;
@@ -68,12 +72,13 @@ void refuse_agent_keys(const config::Traffic& traffic) {
       traffic.agents.lanes ? "agentic_lanes" : "agentic_snapshot");
 }
 
-std::string describe_agent_load(const config::Traffic& traffic) {
+std::string describe_agent_load(const config::Traffic& traffic, const AgentGraph& graph) {
   const config::Agents& agents = traffic.agents;
   const std::uint32_t lanes = lanes_of(traffic);
-  std::string text = lanes > 0 ? report::counted(lanes, "play") + " at a time" : "as recorded";
-  if (traffic.load.speedup != 1)
-    text += fmt::format(", at {:g} times the pace", traffic.load.speedup);
+  std::string text = report::counted(std::ssize(graph.plays), "play") + ", replayed ";
+  text += lanes > 0 ? fmt::format("{} at a time", fmt::group_digits(lanes)) : "as recorded";
+  if (speedup_of(traffic) != 1)
+    text += fmt::format(", at {:g} times the pace", speedup_of(traffic));
   if (agents.snapshot_seed)
     text += agents.warmup ? ", from warm snapshots" : ", from cold snapshots";
   if (agents.duration_seconds)

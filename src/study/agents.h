@@ -16,7 +16,7 @@ workload::AgentTraffic make_agent_traffic(const config::Traffic& traffic,
 /// For a trace that turned out not to be of agents: throws a usage error if a key needs one.
 void refuse_agent_keys(const config::Traffic& traffic);
 
-/// Completes "replayed ": `as recorded`, `16 plays at a time, from snapshots`.
-std::string describe_agent_load(const config::Traffic& traffic);
+/// Such as `32 plays, replayed 16 at a time, from warm snapshots`.
+std::string describe_agent_load(const config::Traffic& traffic, const workload::AgentGraph& graph);
 
 }  // namespace servecast::study

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "io/input.h"
+#include "study/agents.h"
 #include "study/mix.h"
 #include "workload/agents/graph.h"
 
@@ -87,7 +88,8 @@ workload::Load make_load(const config::Traffic& traffic) {
   if (load.type == LoadType::kPoisson)
     return workload::Poisson{sessions_per_second(traffic), static_cast<std::uint64_t>(load.seed)};
   if (load.type == LoadType::kGamma)
-    return workload::Gamma{sessions_per_second(traffic), load.cv, static_cast<std::uint64_t>(load.seed)};
+    return workload::Gamma{sessions_per_second(traffic), load.cv,
+                           static_cast<std::uint64_t>(load.seed)};
   if (load.type == LoadType::kConstantRate)
     return workload::ConstantRate{sessions_per_second(traffic)};
   if (load.type == LoadType::kTraceTimestamps) return workload::TraceTimestamps{load.speedup};
@@ -122,12 +124,10 @@ std::string describe_rate(const config::Traffic& traffic) {
 
 std::string describe_load(const config::Traffic& traffic) {
   const config::Load& load = traffic.load;
-  if (load.type == LoadType::kPoisson)
-    return describe_rate(traffic) + " at random";
+  if (load.type == LoadType::kPoisson) return describe_rate(traffic) + " at random";
   if (load.type == LoadType::kGamma)
     return fmt::format("{} with gamma gaps of CV {:g}", describe_rate(traffic), load.cv);
-  if (load.type == LoadType::kConstantRate)
-    return describe_rate(traffic) + ", evenly spaced";
+  if (load.type == LoadType::kConstantRate) return describe_rate(traffic) + ", evenly spaced";
   if (load.type == LoadType::kTraceTimestamps)
     return load.speedup == 1 ? "as recorded" : fmt::format("at {:g} times the pace", load.speedup);
   return fmt::format("{} at a time", fmt::group_digits(load.concurrency));
@@ -146,7 +146,8 @@ std::optional<workload::LoadedTrace> load_trace(const config::Traffic& traffic,
     inputs.resize(1);
     inputs.front().text = std::move(rows);
   }
-  workload::LoadedTrace loaded = workload::read_trace(std::move(inputs), trace_options(traffic), progress);
+  workload::LoadedTrace loaded =
+      workload::read_trace(std::move(inputs), trace_options(traffic), progress);
   const std::vector<std::string>& warnings = loaded.notes.warnings;
   remarks.warnings.insert(remarks.warnings.end(), warnings.begin(), warnings.end());
 
@@ -161,12 +162,15 @@ void settle_trace(config::Scenario& scenario, const workload::LoadedTrace& loade
     fail_usage("{} would have no effect: it applies only to a weka trace",
                scenario.where("traffic.source.nested_timestamp_basis"));
   if (formats.size() == 1) source.format = static_cast<config::TraceFormat>(formats.front());
-  if (source.block_size == 0) source.block_size = loaded.notes.block_size;
+  if (!loaded.graph) refuse_agent_keys(scenario.traffic);
+  if (source.block_size == 0)
+    source.block_size = loaded.graph ? loaded.graph->origin.block_size : loaded.notes.block_size;
   // Without ids any size gives the same requests.
   if (source.block_size == 0) source.block_size = 512;
 
   config::Load& load = scenario.traffic.load;
-  if (load.type != LoadType::kTraceTimestamps || !loaded.trace || loaded.trace->has_timestamps) return;
+  if (load.type != LoadType::kTraceTimestamps || !loaded.trace || loaded.trace->has_timestamps)
+    return;
   for (const std::string_view key : {"traffic.load.type", "traffic.load.speedup"})
     if (scenario.given(key))
       fail_usage("{} asks for the trace's times, but it has none; give a concurrency instead",
@@ -201,6 +205,8 @@ workload::Traffic make_traffic(const config::Traffic& traffic,
                                const std::optional<workload::LoadedTrace>& loaded,
                                Tokens engine_block_size) {
   const config::Source& source = traffic.source;
+  if (loaded && loaded->graph)
+    return {make_agent_traffic(traffic, loaded->graph), make_load(traffic)};
   if (loaded) return {loaded->trace, make_load(traffic)};
   if (source.type == SourceType::kSyntheticSession)
     return {workload::SyntheticSessions{.new_input_tokens = source.new_input_tokens_per_turn,
@@ -210,19 +216,39 @@ workload::Traffic make_traffic(const config::Traffic& traffic,
                                         .prefix_groups = source.session.prefix_groups,
                                         .engine_block_size = engine_block_size,
                                         .inter_turn_delay_ms = source.session.inter_turn_delay_ms,
-                                        .count = traffic.stop.sessions.value_or(0), .mix = make_mix(traffic)},
- make_load(traffic), rate_schedule(traffic.load)};
+                                        .count = traffic.stop.sessions.value_or(0),
+                                        .mix = make_mix(traffic)},
+            make_load(traffic), rate_schedule(traffic.load)};
   return {workload::SyntheticRequests{.input_tokens = source.input_tokens,
                                       .output_tokens = source.output_tokens,
                                       .cached_prefix_tokens = source.cached_prefix_tokens,
-                                      .count = traffic.stop.requests.value_or(0), .mix = make_mix(traffic)},
- make_load(traffic), rate_schedule(traffic.load)};
+                                      .count = traffic.stop.requests.value_or(0),
+                                      .mix = make_mix(traffic)},
+          make_load(traffic), rate_schedule(traffic.load)};
 }
 
 std::string describe_traffic(const config::Traffic& traffic,
                              const std::optional<workload::LoadedTrace>& loaded) {
   if (!loaded) return describe_source(traffic) + ", " + describe_load(traffic);
-  return workload::describe(loaded->notes) + "; replayed " + describe_load(traffic);
+  return workload::describe(loaded->notes) + "; " +
+         (loaded->graph ? describe_agent_load(traffic, *loaded->graph)
+                        : "replayed " + describe_load(traffic));
+}
+
+std::vector<report::RequestClass> describe_classes(
+    const config::Traffic& traffic, const std::optional<workload::LoadedTrace>& loaded) {
+  std::vector<report::RequestClass> classes;
+  if (loaded) {
+    for (const std::string& name : loaded->notes.classes) classes.push_back({name});
+  } else {
+    for (const config::RequestClass& named : traffic.classes) classes.push_back({named.name});
+  }
+  for (const config::RequestClass& named : traffic.classes) {
+    const auto found = std::ranges::find(classes, named.name, &report::RequestClass::name);
+    if (found != classes.end() && named.sla)
+      found->sla = report::Sla{named.sla->ttft_ms, named.sla->itl_ms, named.sla->e2e_ms};
+  }
+  return classes;
 }
 
 std::string describe_images(const config::Images& images, Tokens tokens) {

@@ -3,10 +3,12 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/progress.h"
 #include "config/scenario.h"
 #include "model/load.h"
+#include "report/setup.h"
 #include "workload/read_trace.h"
 #include "workload/traffic.h"
 
@@ -39,7 +41,11 @@ workload::Traffic make_traffic(const config::Traffic& traffic,
 std::string describe_traffic(const config::Traffic& traffic,
                              const std::optional<workload::LoadedTrace>& loaded);
 
-/// What to add to that line for `images`, which come to `tokens`.
+/// In the order in which `Request::policy_class` counts them.
+std::vector<report::RequestClass> describe_classes(
+    const config::Traffic& traffic, const std::optional<workload::LoadedTrace>& loaded);
+
+/// What to add to the traffic's line for `images`, which come to `tokens`.
 std::string describe_images(const config::Images& images, Tokens tokens);
 
 }  // namespace servecast::study

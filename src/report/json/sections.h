@@ -12,6 +12,7 @@ namespace servecast::report {
 using Json = nlohmann::json;
 
 Json summary_json(const Prediction& prediction);
+void add_tiers(Json& json, const Prediction& prediction);
 void add_classes(Json& json, const Prediction& prediction);
 void add_agents(Json& json, const Prediction& prediction);
 

@@ -133,16 +133,6 @@ void add_cautions(Json& json, const Prediction& prediction) {
   json["intervals"]["mean_tpot_ms"] = around(summary.tpot_ms.mean, factors->tpot);
 }
 
-void add_tiers(Json& json, const Prediction& prediction) {
-  if (!prediction.setup.has_host_tier()) return;
-  const Summary& summary = prediction.summary;
-  json["first_admission_gpu_reused_ratio"] = summary.share_of_input(summary.gpu_reused_tokens());
-  json["first_admission_host_reused_ratio"] = summary.share_of_input(summary.host_reused_tokens);
-  json["first_admission_storage_reused_ratio"] =
-      summary.share_of_input(summary.storage_reused_tokens);
-  json["kv_efficiency_score"] = summary.kv_efficiency();
-}
-
 }  // namespace
 
 void add_distribution(Json& json, std::string_view metric, const Distribution& samples,
