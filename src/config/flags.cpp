@@ -25,8 +25,8 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"ep", "N", "engine.workers.ROLE.parallelism.moe_expert", "Expert parallelism"},
     {"dp", "N", "engine.workers.ROLE.parallelism.attention_data", "Attention data parallelism"},
     {"pp", "N", "engine.workers.ROLE.parallelism.pipeline", "Pipeline parallelism"},
-    {"trace", "FILE", "traffic.source.paths", "A trace to replay, in any format; repeat it to merge several",
-     Takes::kMany},
+    {"trace", "FILE", "traffic.source.paths",
+     "A trace to replay, in any format; repeat it to merge several", Takes::kMany},
     {"time-unit", "UNIT", "traffic.source.time_unit", "Unit of the trace's times: s, ms, us or ns"},
     {"skip-bad-rows", "", "traffic.source.skip_bad_rows",
      "Count trace rows that cannot be read, and go on", Takes::kNothing},
@@ -35,6 +35,9 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"rate", "PER_SECOND", "traffic.load.requests_per_second", "Rate of random arrivals"},
     {"concurrency", "N", "traffic.load.concurrency", "Requests in flight, in a closed loop"},
     {"requests", "N", "traffic.stop.requests", "Number of requests to send"},
+    {"slo", "LIMIT", "evaluation.slo", "A limit such as 'p99_ttft<2s'; repeatable", Takes::kMany},
+    {"gpu-price", "DOLLARS", "evaluation.gpu_price",
+     "What a GPU costs an hour: 3.5, or h200=3.5 for each kind", Takes::kMany},
 });
 
 struct Pair {
@@ -109,8 +112,8 @@ void make_room(std::string_view flag, const Place& place, Value& document) {
     }
   }
   if (flag == "concurrency") start_load("concurrency");
-  if (flag == "rate" && !has_type(document, "load", "poisson") && !has_type(document, "load", "gamma") &&
-      !has_type(document, "load", "constant-rate"))
+  if (flag == "rate" && !has_type(document, "load", "poisson") &&
+      !has_type(document, "load", "gamma") && !has_type(document, "load", "constant-rate"))
     start_load("poisson");
   if (flag == "requests") document.set_path("traffic.stop", {.place = place});
 }

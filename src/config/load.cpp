@@ -85,9 +85,4 @@ Scenario read_scenario(Document document) {
   return scenario;
 }
 
-Value resolved_document(const Scenario& scenario) {
-  std::vector<std::string> no_warnings;
-  return parse_yaml(resolved_yaml(scenario), {}, no_warnings);
-}
-
 }  // namespace servecast::config

@@ -44,9 +44,11 @@ Value mapping_of(const std::vector<BoundField>& fields) {
 
 }  // namespace
 
-std::string resolved_yaml(const Scenario& scenario) {
+Value resolved_document(const Scenario& scenario) {
   Scenario bindable = scenario;
-  return to_yaml(mapping_of(bind_fields(bindable)));
+  return mapping_of(bind_fields(bindable));
 }
+
+std::string resolved_yaml(const Scenario& scenario) { return to_yaml(resolved_document(scenario)); }
 
 }  // namespace servecast::config

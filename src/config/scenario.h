@@ -8,7 +8,7 @@
 
 #include "base/backend.h"
 #include "base/units.h"
-#include "config/search.h"
+#include "config/evaluation.h"
 #include "config/tiers.h"
 #include "config/topology.h"
 #include "config/traffic.h"
@@ -197,7 +197,7 @@ struct Scenario {
   Engine engine;
   Traffic traffic;
   Sla sla;
-  Search search;
+  Evaluation evaluation;
 
   std::vector<std::string> warnings;  ///< from loading, for the user
   Value written;                      ///< the document, after flags and `--set`

@@ -11,6 +11,7 @@
 #include "report/figures.h"
 #include "report/findings.h"
 #include "report/html_page.h"
+#include "report/limits.h"
 #include "report/terminal_page.h"
 
 namespace servecast::report {
@@ -50,6 +51,7 @@ void add_verdict(Page& page, const Prediction& prediction) {
                               rounded(summary.per_second(summary.completed)), gpus,
                               tail_latencies(summary)));
   }
+  add_limits_verdict(page, prediction);
   if (summary.plays) add_play_verdict(page, *summary.plays);
   if (summary.goodput) {
     page.headline(percent(static_cast<double>(summary.goodput->requests) / summary.judged()) +
@@ -98,6 +100,7 @@ void add_rates(Page& page, const Prediction& prediction) {
                                       setup.sla && setup.classes.empty() ? describe(*setup.sla)
                                                                          : "their SLAs"));
   }
+  add_cost(page, prediction);
   add_cache_reuse(page, prediction);
   page.entry("Completed",
              fmt::format("{} in {}, {} GPU-hours", counted(summary.completed, "request"),

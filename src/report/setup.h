@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/limit.h"
 #include "base/units.h"
 #include "engine/settings.h"
 #include "timing/fitted.h"
@@ -141,6 +142,8 @@ struct Setup {
   std::vector<std::string> notes;
   /// A sentence each. The summary adds those for rejections, overload and extrapolation.
   std::vector<std::string> warnings;
+  std::vector<Limit> limits{};
+  std::optional<double> dollars_per_gpu_hour{};  ///< the mean over its GPUs
 
   /// The bounds on a request of a class, counted from 1, or of none.
   const std::optional<Sla>& sla_of(std::size_t policy_class) const {

@@ -6,6 +6,7 @@
 #include "study/cautions.h"
 #include "study/deployment.h"
 #include "study/describe.h"
+#include "study/evaluation.h"
 #include "study/host.h"
 #include "study/images.h"
 #include "study/traffic.h"
@@ -47,6 +48,7 @@ Plan make_plan(config::Scenario& scenario, const Specs& specs,
   if (visual_tokens > 0)
     setup.traffic += describe_images(scenario.traffic.source.images, visual_tokens);
   setup.encoders = describe_encoders(scenario, specs, deployment);
+  add_evaluation(scenario, setup);
   setup.notes = without_repeats(std::move(remarks.notes));
   setup.warnings = without_repeats(std::move(remarks.warnings));
   workload::Traffic traffic = make_traffic(scenario.traffic, trace, pools.front().block_size);

@@ -15,6 +15,7 @@ Json summary_json(const Prediction& prediction);
 void add_tiers(Json& json, const Prediction& prediction);
 void add_classes(Json& json, const Prediction& prediction);
 void add_agents(Json& json, const Prediction& prediction);
+void add_limits(Json& json, const Prediction& prediction);
 
 /// `mean_METRIC`, `p99_METRIC` and so on; null unless `is_measured`.
 void add_distribution(Json& json, std::string_view metric, const Distribution& samples,

@@ -17,7 +17,8 @@ struct Group {
 constexpr auto kGroups = std::to_array<Group>({
     {kNotASetting,
      "engine.rules engine.defaults engine.estimation_mode timing.estimation_mode execution. "
-     "optimization optimizer engine.speculation.seed traffic.source.skip_bad_rows"},
+     "optimization optimizer evaluation.slo evaluation.gpu_price "
+     "engine.speculation.seed traffic.source.skip_bad_rows"},
     // Loading turns these into other keys.
     {kNotASetting,
      "engine.nextn engine.speculation.params. engine.speculation.expected_accepted_tokens "
