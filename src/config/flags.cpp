@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
+#include <vector>
 
 #include "base/error.h"
 #include "base/spelling.h"
@@ -25,6 +27,8 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"ep", "N", "engine.workers.ROLE.parallelism.moe_expert", "Expert parallelism"},
     {"dp", "N", "engine.workers.ROLE.parallelism.attention_data", "Attention data parallelism"},
     {"pp", "N", "engine.workers.ROLE.parallelism.pipeline", "Pipeline parallelism"},
+    {"host-cache", "SIZE", "engine.workers.ROLE.kv_cache.host_offload.size",
+     "Host memory for each worker's KV, such as 256GiB; 0 for none"},
     {"trace", "FILE", "traffic.source.paths",
      "A trace to replay, in any format; repeat it to merge several", Takes::kMany},
     {"time-unit", "UNIT", "traffic.source.time_unit", "Unit of the trace's times: s, ms, us or ns"},
@@ -66,10 +70,19 @@ std::string dashed(std::string name) {
   return name;
 }
 
-/// Whether `traffic.<part>.type` is `type`, which is spelt with dashes.
+/// `choice` is spelt with dashes.
+bool has_choice(const Value& document, std::string_view key, std::string_view choice) {
+  const Value* written = document.find_path(key);
+  return written != nullptr && dashed(lower_case(written->text)) == choice;
+}
+
 bool has_type(const Value& document, std::string_view part, std::string_view type) {
-  const Value* written = document.find_path(fmt::format("traffic.{}.type", part));
-  return written != nullptr && dashed(lower_case(written->text)) == type;
+  return has_choice(document, fmt::format("traffic.{}.type", part), type);
+}
+
+bool is_on(const Value& document, std::string_view key, bool by_default) {
+  const Value* written = document.find_path(key);
+  return written ? written->as_bool().value_or(by_default) : by_default;
 }
 
 bool has_trace(const Value& document) {
@@ -111,6 +124,12 @@ void make_room(std::string_view flag, const Place& place, Value& document) {
       document.set_path("traffic.source.images", std::move(images));
     }
   }
+  // The content of the new trace shows its format, unless that is one of these.
+  constexpr std::string_view kFormat = "traffic.source.format";
+  if (flag == "trace" && document.find_path(kFormat) != nullptr &&
+      !has_choice(document, kFormat, "mooncake-delta") &&
+      !has_choice(document, kFormat, "agentic-mooncake"))
+    document.set_path(kFormat, {.kind = Value::Kind::kText, .text = "auto", .place = place});
   if (flag == "concurrency") start_load("concurrency");
   if (flag == "rate" && !has_type(document, "load", "poisson") &&
       !has_type(document, "load", "gamma") && !has_type(document, "load", "constant-rate"))
@@ -118,7 +137,37 @@ void make_room(std::string_view flag, const Place& place, Value& document) {
   if (flag == "requests") document.set_path("traffic.stop", {.place = place});
 }
 
+/// Sizes the host tier of each pool that caches prefixes, under the name that the tier already has
+/// there or else the backend's own.
+void apply_host_cache(const Value& size, Value& document) {
+  const bool is_sglang = has_choice(document, "engine.backend", "sglang");
+  const std::vector<Role> roles = roles_of(document);
+  for (const Role role : roles) {
+    const Worker worker{.role = role};
+    const auto key = [&](std::string_view name) { return worker.key("kv_cache.").append(name); };
+    const bool has_offload = document.find_path(key("host_offload")) != nullptr;
+    const bool has_hicache = document.find_path(key("hicache")) != nullptr;
+    const bool caches = is_on(document, key("prefix_caching"), true) &&
+                        (!is_sglang || is_on(document, key("decode_radix_cache"), false));
+    if (role == Role::kDecode && !caches && !has_offload && !has_hicache) {
+      // A document that names one pool must name both.
+      if (!document.find_path("engine.workers.decode"))
+        document.set_path("engine.workers.decode",
+                          {.kind = Value::Kind::kMap, .place = size.place});
+      continue;
+    }
+    const std::string tier =
+        key(has_hicache || (is_sglang && !has_offload) ? "hicache" : "host_offload");
+    document.set_path(tier + ".size", size);
+    document.set_path(tier + ".num_host_blocks", {.place = size.place});
+  }
+}
+
 void apply(const Flag& flag, const Value& value, Value& document) {
+  if (flag.name == "host-cache") {
+    apply_host_cache(value, document);
+    return;
+  }
   make_room(flag.name, value.place, document);
   if (flag.key.starts_with(kRolePrefix)) {
     for (const Role role : roles_of(document))
