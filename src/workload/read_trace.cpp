@@ -54,10 +54,10 @@ std::string_view likelier_unit(double first_ms, const TraceNotes& notes) {
 void check_time_unit(const std::string& name, double first_ms, TraceNotes& notes) {
   const std::string_view unit = likelier_unit(first_ms, notes);
   if (unit.empty()) return;
-  notes.warnings.push_back(fmt::format(
+  notes.doubt_of_unit = fmt::format(
       "{}: timestamps were read as ms, which gives {}; if they are in {}, add --time-unit {} "
       "(--time-unit ms confirms them)",
-      name, pace(notes), unit, unit));
+      name, pace(notes), unit, unit);
 }
 
 struct Files {
@@ -91,7 +91,10 @@ class Readers {
 
   void read(TraceFile& file, io::RowReader& rows) {
     io::Row first;
-    if (!peek(file, rows, first)) return;
+    if (!peek(file, rows, first)) {
+      file.warn("the file has no rows");
+      return;
+    }
     const Format& format = choose_format(file, first, reading_.options.format);
     if (format.is_flat) reading_.builder.expect(rows.size_bytes());
     reader_of(format, file).read(file);
@@ -145,12 +148,13 @@ std::string files_of(const Reading& reading) {
 void note_pace(const Reading& reading, double first_ms, bool uses_times) {
   TraceNotes& notes = reading.notes;
   if (notes.span_ms > 0) notes.requests_per_second = notes.requests * 1000 / notes.span_ms;
+  if (reading.assumed_ms) check_time_unit(files_of(reading), first_ms, notes);
   if (!uses_times) return;
   if (notes.span_ms > kMaxRunMs)
     fail_run(
         "{}: the timestamps span {}, longer than a run can be; give their unit with --time-unit",
         files_of(reading), rounded_time(notes.span_ms));
-  if (reading.assumed_ms) check_time_unit(files_of(reading), first_ms, notes);
+  if (!notes.doubt_of_unit.empty()) notes.warnings.push_back(notes.doubt_of_unit);
 }
 
 std::shared_ptr<const Trace> finish_sessions(const Reading& reading) {

@@ -74,6 +74,8 @@ struct TraceNotes {
   std::vector<std::string> classes;  ///< `Request::policy_class` counts them from 1
   int highest_dp_rank = kAnyRank;
   std::vector<std::string> warnings;
+  /// Why `time_unit` is probably wrong, if it is. It is a warning only if the load uses the times.
+  std::string doubt_of_unit;
 
   /// Adds that of one more file to `time_unit`.
   void add_time_unit(std::string_view unit);

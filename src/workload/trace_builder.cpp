@@ -93,7 +93,7 @@ void TraceBuilder::add(TraceRow row, const std::string& session_id) {
 TraceBuilder::Result TraceBuilder::finish() {
   is_merged_ = std::ranges::any_of(
       rows_, [&](const TraceRow& row) { return row.place.input != rows_.front().place.input; });
-  if (is_merged_ || keeps_times_) sort_by_time();
+  if (is_merged_ || keeps_times_ || has_unsorted_turns()) sort_by_time();
   trace_.has_timestamps = true;
   trace_.sessions.reserve(rows_.size());
   std::vector<Conversation> conversations(trace_.names.size());
@@ -115,7 +115,16 @@ TraceBuilder::Result TraceBuilder::finish() {
           static_cast<double>(times_.last_ms - times_.first_ms)};
 }
 
-// Within a file a session's turns keep their order, unless they keep their times; one without a
+bool TraceBuilder::has_unsorted_turns() const {
+  if (trace_.names.empty()) return false;
+  std::vector<long double> latest_ms(trace_.names.size(), -kForever);
+  return std::ranges::any_of(rows_, [&](const TraceRow& row) {
+    return row.name != Trace::kAnonymous && row.may_be_unsorted &&
+           row.timestamp_ms < std::exchange(latest_ms[row.name], row.timestamp_ms);
+  });
+}
+
+// Within a file a session's turns keep their order, unless their times decide it; one without a
 // time follows the turn before.
 void TraceBuilder::sort_by_time() {
   struct Latest {
@@ -128,8 +137,8 @@ void TraceBuilder::sort_by_time() {
   for (const TraceRow& row : rows_) {
     Latest alone;
     Latest& session = row.name == Trace::kAnonymous ? alone : latest[row.name];
-    if (row.has_timestamp &&
-        (row.keeps_time || session.input != row.place.input || row.timestamp_ms > session.ms))
+    if (row.has_timestamp && (row.keeps_time || row.may_be_unsorted ||
+                              session.input != row.place.input || row.timestamp_ms > session.ms))
       session = {row.timestamp_ms, row.place.input};
     order.emplace_back(session.ms, order.size());
   }

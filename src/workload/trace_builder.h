@@ -51,6 +51,8 @@ struct TraceRow {
   bool has_delay = false;
   /// As a later turn, it is sent at its timestamp, and not a gap after the previous one ends.
   bool keeps_time = false;
+  /// Its timestamp, and not its place in the file, says which turn it is.
+  bool may_be_unsorted = false;
 };
 
 /// Gathers rows from any number of files into sessions.
@@ -95,6 +97,7 @@ class TraceBuilder {
     }
   };
 
+  bool has_unsorted_turns() const;
   void sort_by_time();
   std::uint32_t join_session(TraceRow& row, Conversation& conversation);
   void check_opening(const TraceRow& row) const;

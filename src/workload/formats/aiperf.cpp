@@ -1,8 +1,7 @@
 // The records of NVIDIA AIPerf's profile_export.jsonl: when each request was sent, and its lengths.
 
-#include <fmt/format.h>
-
-#include <utility>
+#include <memory>
+#include <string>
 
 #include "io/json_rows.h"
 #include "workload/formats/formats.h"
@@ -30,6 +29,7 @@ class AiperfReader final : public FormatReader {
     file.each_row([&](const io::Row& row, RowPlace place) { read_record(row, place); });
     if (failed_rows_ > 0) file.warn(left_out_failures(failed_rows_));
     file.warn(kReuseIsUnknown);
+    warn_of_unused_unit("ns", reading_.options, file);
   }
 
   std::shared_ptr<const AgentGraph> finish() override {
@@ -44,11 +44,11 @@ class AiperfReader final : public FormatReader {
  private:
   void read_record(const io::Row& record, RowPlace place) {
     const io::Row& about = open_object(record, "metadata", metadata_);
-    const io::Row& metrics = open_object(record, "metrics", metrics_);
-    if (record.find("error") && !(metrics.find(kInput) && metrics.find(kOutput))) {
+    if (record.find("error") && !has_lengths(record)) {
       ++failed_rows_;
       return;
     }
+    const io::Row& metrics = open_object(record, "metrics", metrics_);
     const io::Cell& start = required(about, kStart).value;
     const auto start_ns = io::as_number(start);
     if (!start_ns) refuse(kStart, start, "a number");
@@ -61,6 +61,12 @@ class AiperfReader final : public FormatReader {
     reading_.builder.tag(row, {.request_id = text(about, "x_request_id")});
     // A conversation of the data set may be played many times, each under its own correlation id.
     reading_.builder.add(row, about.find("conversation_id") ? text(about, "x_correlation_id") : "");
+  }
+
+  bool has_lengths(const io::Row& record) {
+    if (!record.find("metrics")) return false;
+    const io::Row& metrics = open_object(record, "metrics", metrics_);
+    return metrics.find(kInput) != nullptr && metrics.find(kOutput) != nullptr;
   }
 
   Tokens length(const io::Row& metrics, std::string_view name, Tokens least) {
@@ -82,7 +88,7 @@ class AiperfReader final : public FormatReader {
 
 bool is_aiperf(const io::Row& first) {
   const io::Field* metadata = first.find("metadata");
-  if (!metadata || !first.find("metrics")) return false;
+  if (!metadata) return false;
   io::NestedRow about;
   return about.parse(metadata->value) && about.row().find(kStart) != nullptr;
 }

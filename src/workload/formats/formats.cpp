@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "workload/formats/graphs/graph_formats.h"
+#include "workload/formats/values.h"
 
 namespace servecast::workload {
 namespace {
@@ -83,6 +84,14 @@ const Format& choose_format(const TraceFile& file, const io::Row& first, TraceFo
     fail_run("{}: {}", printable(file.name()), conflict);
   file.warn(conflict + ", as times and sessions may be misread");
   return **named;
+}
+
+void warn_of_unused_unit(std::string_view used, const TraceOptions& options,
+                         const TraceFile& file) {
+  if (!options.time_unit || used == name_of(*options.time_unit)) return;
+  file.warn(used.empty()
+                ? "--time-unit has no effect: the file has no times"
+                : fmt::format("--time-unit has no effect: the file gives its times in {}", used));
 }
 
 void TraceFile::warn(std::string_view text) const {

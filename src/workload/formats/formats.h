@@ -15,6 +15,9 @@ std::unique_ptr<FormatReader> open_reader(Reading& reading) {
   return std::make_unique<Reader>(reading);
 }
 
+/// Warns if the user gave a time unit, but the file's own was `used`; that is empty without times.
+void warn_of_unused_unit(std::string_view used, const TraceOptions& options, const TraceFile& file);
+
 /// The format in which to read a file that starts with `first`: `stated`, or for `kAuto` that of
 /// the content. Throws a run error, or warns, if the two disagree or the file is not a trace.
 const Format& choose_format(const TraceFile& file, const io::Row& first, TraceFormat stated);

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/spelling.h"
+#include "workload/formats/formats.h"
 #include "workload/formats/values.h"
 
 namespace servecast::workload {
@@ -28,14 +29,23 @@ void split_list(std::string_view text, std::vector<io::Cell>& items) {
   }
 }
 
+/// A spreadsheet shows a count since 1970 as `1.76E+12`, and saves it so.
+bool has_lost_digits(const io::Cell& cell, long double number) {
+  constexpr std::size_t kMostLetters = 12;
+  const auto* text = std::get_if<std::string_view>(&cell);
+  return number >= 1e9 && text != nullptr && text->size() <= kMostLetters &&
+         text->find("E+") != std::string_view::npos;
+}
+
 class TableFiles final : public FormatReader {
  public:
   TableFiles(const TableStyle& style, Reading& reading) : style_(style), reading_(reading) {}
 
   void read(TraceFile& file) override {
     TableReader table(style_, reading_);
+    UsageLifter usage;
     file.each_row([&](const io::Row& row, RowPlace place) {
-      if (const auto parsed = table.parse(row, place))
+      if (const auto parsed = table.parse(style_.is_mooncake ? row : usage.lift(row), place))
         reading_.builder.add(parsed->row, parsed->session);
     });
     table.finish(file);
@@ -47,6 +57,15 @@ class TableFiles final : public FormatReader {
 };
 
 }  // namespace
+
+const io::Row& UsageLifter::lift(const io::Row& row) {
+  const io::Field* usage = row.find("usage");
+  if (!usage || has_role(row, Role::kOutputLength) || !usage_.parse(usage->value)) return row;
+  lifted_ = row;
+  for (const io::Field& field : usage_.row().fields)
+    if (!field.is_list && !row.find(field.name)) lifted_.fields.push_back(field);
+  return lifted_;
+}
 
 std::unique_ptr<FormatReader> open_table(const TableStyle& style, Reading& reading) {
   return std::make_unique<TableFiles>(style, reading);
@@ -76,6 +95,8 @@ std::optional<TableReader::Parsed> TableReader::parse(const io::Row& row, RowPla
     request.turn.delay_ms = static_cast<double>(time_ms(Role::kDelay));
     if (request.turn.delay_ms < 0) refuse(delay->name, delay->value, "0 or more");
   }
+  request.may_be_unsorted =
+      request.has_timestamp && !request.has_delay && (!style_.is_mooncake || row.separator != 0);
   if (const io::Field* session = given(Role::kSession))
     parsed.session = name_in(session->name, session->value);
   if (!columns_.tags().empty()) read_tags(request);
@@ -141,9 +162,13 @@ long double TableReader::time_ms(Role role) {
     if (time_unit_.empty()) time_unit_ = "dates";
     return *date_ms;
   }
-  if (!style_.time_unit) style_.time_unit = unit_since_1970(static_cast<double>(*number));
-  if (!style_.time_unit) style_.time_unit = TimeUnit::kMilliseconds;
-  const TimeUnit unit = stated.value_or(*style_.time_unit);
+  if (has_lost_digits(field.value, *number))
+    refuse(field.name, field.value, "written in full; a spreadsheet has rounded it");
+  if (!usual_unit_)
+    usual_unit_ = style_.is_mooncake
+                      ? style_.time_unit
+                      : unit_since_1970(static_cast<double>(*number)).value_or(style_.time_unit);
+  const TimeUnit unit = stated.value_or(*usual_unit_);
   if (time_unit_.empty()) time_unit_ = name_of(unit);
   if (!stated && style_.doubts_time_unit && unit == TimeUnit::kMilliseconds)
     reading_.assumed_ms = true;
@@ -223,6 +248,16 @@ void TableReader::finish(const TraceFile& file) const {
         "most rows have more hash_ids than blocks of {} tokens, which overstates reuse; "
         "traffic.source.block_size is probably {}",
         block_size_, std::bit_ceil(static_cast<std::uint64_t>(least_block_size_))));
+  warn_of_unread(file);
+}
+
+void TableReader::warn_of_unread(const TraceFile& file) const {
+  if (columns_.name_of(Role::kDelay).empty())
+    warn_of_unused_unit(time_unit_, reading_.options, file);
+  if (const std::string cached = columns_.name_of(Role::kCachedInput); !cached.empty())
+    file.warn(fmt::format(
+        "{} is not read; if {} leaves those tokens out, as Anthropic's API does, add them to it",
+        printable(cached), printable(columns_.name_of(Role::kInputLength))));
   if (const std::string links = columns_.name_of(Role::kLinks);
       !links.empty() && !style_.reads_links)
     file.warn(fmt::format("{} is not part of this format, so rows do not wait for one another",

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "io/json_rows.h"
 #include "io/rows.h"
 #include "io/written_numbers.h"
 #include "workload/formats/format.h"
@@ -16,14 +17,17 @@ namespace servecast::workload {
 
 /// What sets apart the formats that have a row for each request and a column for each value.
 struct TableStyle {
-  /// Of timestamps. Unset, a count since 1970 gives it away, and anything else is milliseconds.
-  std::optional<TimeUnit> time_unit{};
+  /// Of timestamps, unless they count from 1970, which gives their unit away.
+  TimeUnit time_unit = TimeUnit::kMilliseconds;
   /// The unit is only the usual one, so the pace that it gives is checked.
   bool doubts_time_unit = false;
   Tokens block_size = 512;
   bool keeps_times = false;    ///< see `TraceRow::keeps_time`
   bool logs_failures = false;  ///< as rows without a prompt, which are left out
   bool reads_links = false;    ///< so there is no need to warn of them
+  /// AISimulate's rules hold: `time_unit` does whatever the count, and in JSON a session's turns
+  /// are in file order.
+  bool is_mooncake = false;
 };
 
 /// Reads the rows of one file in such a format.
@@ -49,6 +53,7 @@ class TableReader {
   Tokens input_tokens(std::int64_t id_count) const;
   void read_lengths_and_ids(const io::Row& row, Trace::Turn& turn);
   void append_ids(std::span<const io::Cell> cells, Role role);
+  void warn_of_unread(const TraceFile& file) const;
   void read_tags(TraceRow& row);
   void count_ids(std::int64_t tokens, std::int64_t id_count);
 
@@ -59,12 +64,24 @@ class TableReader {
   std::optional<io::WrittenNumbers> numbers_;
   std::vector<io::Cell> block_ids_in_text_;
   std::vector<io::Cell> output_ids_in_text_;
-  std::string_view time_unit_;  // as the notes say it; empty until there is a timestamp
+  std::optional<TimeUnit> usual_unit_;  // settled by the first number
+  std::string_view time_unit_;          // as the notes say it; empty until there is a timestamp
   std::int64_t rows_ = 0;
   std::int64_t failed_rows_ = 0;
   std::int64_t rows_with_ids_ = 0;
   std::int64_t rows_with_surplus_ids_ = 0;
   std::int64_t least_block_size_ = 1;  // with which every row has enough ids
+};
+
+/// Lifts the lengths of a response log's `usage` object into the row, as in OpenAI's API.
+class UsageLifter {
+ public:
+  /// `row` itself if it has no such object. The result is valid until the next call.
+  const io::Row& lift(const io::Row& row);
+
+ private:
+  io::NestedRow usage_;
+  io::Row lifted_;
 };
 
 /// The reader of a format that needs nothing but a style.

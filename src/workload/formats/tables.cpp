@@ -6,15 +6,17 @@
 namespace servecast::workload {
 namespace {
 
-bool is_table(const io::Row& first) { return has_role(first, Role::kOutputLength); }
+bool is_table(const io::Row& first) {
+  return has_role(UsageLifter().lift(first), Role::kOutputLength);
+}
 
 bool is_mooncake(const io::Row& first) {
-  return is_table(first) &&
+  return has_role(first, Role::kOutputLength) &&
          (has_role(first, Role::kHashIds) || has_columns(first, {"input_length", "output_length"}));
 }
 
 std::unique_ptr<FormatReader> open_mooncake(Reading& reading) {
-  return open_table({.time_unit = TimeUnit::kMilliseconds, .doubts_time_unit = true}, reading);
+  return open_table({.doubts_time_unit = true, .is_mooncake = true}, reading);
 }
 
 }  // namespace
@@ -42,8 +44,9 @@ constexpr Format kVidur{
 constexpr Format kBurstGpt{
     TraceFormat::kBurstGpt,
     [](const io::Row& first) {
+      // Any log may have these three names, though hardly with the capital and the space.
       return has_columns(first, {"Timestamp", "Request tokens", "Response tokens"}) &&
-             (has_columns(first, {"Log Type"}) || first.separator != 0);
+             (has_columns(first, {"Log Type"}) || first.find("Request tokens") != nullptr);
     },
     [](Reading& reading) {
       return open_table(

@@ -27,11 +27,16 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {"start_time", Role::kTimestamp},
     {"time", Role::kTimestamp},
     {"ts", Role::kTimestamp},
-    {"request_time", Role::kTimestamp},
     {"arrival_ts", Role::kTimestamp},
     {"datetime", Role::kTimestamp},
     {"created", Role::kTimestamp},
+    {"received_at", Role::kTimestamp},
+    {"started_at", Role::kTimestamp},
+    {"sent_at", Role::kTimestamp},
+    {"event_time", Role::kTimestamp},
     {"t", Role::kTimestamp},
+    {"date", Role::kTimestamp},
+    {"request_time", Role::kTimestamp},  // last, as nginx's is how long the request took
     {"delay", Role::kDelay},
     {"input_length", Role::kInputLength},
     {"input_tokens", Role::kInputLength},
@@ -76,6 +81,7 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {"dependencies", Role::kLinks},
     {"parent_chat_id", Role::kLinks},
     {"num_images", Role::kImages},
+    {"cache_read_input_tokens", Role::kCachedInput},
 });
 
 constexpr auto kUnitEndings = std::to_array<std::pair<std::string_view, TimeUnit>>({
@@ -91,13 +97,17 @@ constexpr auto kUnitEndings = std::to_array<std::pair<std::string_view, TimeUnit
 std::string plain(std::string_view name) {
   std::string letters = lower_case(name);
   std::erase_if(letters, [](char letter) {
-    return std::string_view("_- ()[]").find(letter) != std::string_view::npos;
+    return std::string_view("_- ()[]@").find(letter) != std::string_view::npos;
   });
   return letters;
 }
 
 Meaning recognize(std::string_view name) {
-  const std::string letters = plain(name);
+  // What flattening a response log makes of its `usage` object.
+  constexpr std::string_view kUsage = "usage.";
+  const std::size_t usage = name.find(kUsage);
+  const std::string letters =
+      plain(usage == std::string_view::npos ? name : name.substr(usage + kUsage.size()));
   int rank = 0;
   for (const Spelling& spelling : kSpellings) {
     rank += 2;

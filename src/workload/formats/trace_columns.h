@@ -22,9 +22,10 @@ enum class Role : std::uint8_t {
   kHashIds,
   kOutputIds,
   kSession,
-  kLinks,   ///< to other rows
-  kImages,  ///< how many a request has, which is not replayed
-  kTag,     ///< any of `tag_columns()`
+  kLinks,        ///< to other rows
+  kImages,       ///< how many a request has, which is not replayed
+  kCachedInput,  ///< tokens that the input length may or may not count
+  kTag,          ///< any of `tag_columns()`
   kUnknown,
 };
 
