@@ -1,0 +1,59 @@
+#include "study/profile/profile_files.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "base/spelling.h"
+#include "config/load.h"
+#include "model/load.h"
+#include "model/memory.h"
+#include "study/traffic.h"
+
+namespace servecast::study {
+namespace {
+
+config::Traffic traffic_of(const ProfileRequest& request, model::Remarks& remarks) {
+  for (const std::string& setting : request.overrides)
+    if (!setting.starts_with("traffic.source.") || setting.starts_with("traffic.source.images"))
+      fail_usage(
+          "--set {}: profile takes only the keys of traffic.source that say how to read a "
+          "trace, such as traffic.source.block_size=16",
+          printable(setting));
+  // A closed loop takes rows with or without times.
+  std::vector<config::FlagValue> flags = request.flags;
+  flags.push_back({"concurrency", "1"});
+  // A scenario must name an engine, though none is looked up here.
+  config::Scenario scenario = config::load_scenario({.text = "engine: {model: any, hardware: any}",
+                                                     .flags = std::move(flags),
+                                                     .overrides = request.overrides});
+  remarks.warnings = std::move(scenario.warnings);
+  return std::move(scenario.traffic);
+}
+
+ProfileOptions options_of(const ProfileRequest& request, model::Remarks& remarks) {
+  if (!request.model) return {request.block_size};
+  model::Setup setup;
+  setup.model = model::load_model(*request.model, "", remarks);
+  model::set_precision(setup, {});
+  return {request.block_size, model::cache_geometry(setup.model, {}).bytes_per_token(),
+          setup.model.name};
+}
+
+}  // namespace
+
+TraceProfile profile_files(const ProfileRequest& request, const Progress& progress) {
+  model::Remarks remarks;
+  const config::Traffic traffic = traffic_of(request, remarks);
+  const ProfileOptions options = options_of(request, remarks);
+  const auto trace = load_trace(traffic, std::nullopt, progress, remarks);
+  if (!trace) fail_usage("profile reads a trace; leave traffic.source.type as it is");
+  const std::string& doubt = trace->notes.doubt_of_unit;
+  if (!doubt.empty() && std::ranges::count(remarks.warnings, doubt) == 0)
+    remarks.warnings.push_back(doubt);
+  TraceProfile profile = profile_trace(*trace, options, progress);
+  profile.notes.warnings = std::move(remarks.warnings);
+  return profile;
+}
+
+}  // namespace servecast::study
