@@ -243,3 +243,12 @@ def test_load_beyond_capacity_is_called_overloaded(servecast, rate, overloaded):
     flags = ("predict", *DEPLOYMENT, "--isl=4000", "--osl=100", f"--rate={rate}")
     assert summary(servecast(*flags, "--format=json"))["overloaded"] is overloaded
     assert ("overloaded" in servecast(*flags).stdout.lower()) is overloaded
+
+
+def test_the_trace_flag_leaves_the_format_to_the_new_file(predict, tmp_path):
+    (tmp_path / "vidur.csv").write_text(
+        "arrived_at,num_prefill_tokens,num_decode_tokens\n0,10,1\n30,10,1\n"
+    )
+    source = "source: {type: trace, format: mooncake, paths: [other.jsonl]}"
+    config = f"{CONFIG.partition('traffic:')[0]}traffic: {{{source}}}"
+    assert summary(predict(config, "--trace", "vidur.csv"))["duration_ms"] > 30_000
