@@ -22,6 +22,14 @@ constexpr int kMaxTitleLines = 50;
 constexpr auto kNulls =
     std::to_array<std::string_view>({"", "NaN", "nan", "NA", "N/A", "NULL", "null", "None"});
 
+/// A cell whose formula failed starts as a comment does, but its row must not vanish.
+bool is_comment(std::string_view text) {
+  constexpr auto kErrors = std::to_array<std::string_view>(
+      {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"});
+  return text.starts_with('#') &&
+         std::ranges::none_of(kErrors, [&](auto error) { return text.starts_with(error); });
+}
+
 /// Cuts the first record of `text` into cells, with their quotes. Returns its length.
 std::size_t split_record(std::string_view text, char separator,
                          std::vector<std::string_view>& cells) {
@@ -124,7 +132,7 @@ class CsvRows final : public RowReader {
     // A record that ends with what has been read may go on.
     for (bool has_more = true;; has_more = stream_->read_more(line_)) {
       const std::string_view text = stream_->pending();
-      length = split_record(text, text.starts_with('#') ? '\0' : header_.separator, cells_);
+      length = split_record(text, is_comment(text) ? '\0' : header_.separator, cells_);
       if (length < text.size() || !has_more) break;
     }
     const std::string_view record = stream_->pending().substr(0, length);
@@ -144,7 +152,7 @@ class CsvRows final : public RowReader {
 
   /// An empty row, a comment, or the header again, as when files are joined.
   bool is_filler() const {
-    if (cells_.front().starts_with('#') || std::ranges::all_of(cells_, &std::string_view::empty))
+    if (is_comment(cells_.front()) || std::ranges::all_of(cells_, &std::string_view::empty))
       return true;
     return cells_.size() >= header_.names.size() &&
            cells_.front().find(header_.names.front()) < 5 &&

@@ -70,6 +70,9 @@ def test_what_a_trace_cannot_tell_is_null(profile):
     result = profile("isl,osl\n10,1\n30,1\n")
     assert (result["arrivals"], result["reuse"], result["turns"]) == (None, None, None)
     assert result["input_tokens"]["mean"] == 20
+    partly = profile("time,isl,osl\n0,10,1\n,30,1\n900,20,1\n")
+    assert partly["arrivals"] is None
+    assert any("no timestamp" in warning for warning in partly["warnings"])
 
 
 def test_a_doubtful_unit_is_pointed_out(profile):

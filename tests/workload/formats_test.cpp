@@ -203,13 +203,14 @@ TEST(Formats, ADoubtfulCellOfCsvIsNamedWithItsLine) {
   const std::map<std::string, std::string> rows_by_cause{
       {"the row has 2 cells", "5,10"},
       {"the row has 5 cells", "5,1,200,1,x"},
+      {"time is \"#DIV/0!\"", "#DIV/0!,10,1,"},
       {"isl is null", "5,,1,"},
       {"time is \"1,250\"", "\"1,250\",10,1,"},
       {"time is \"1.76E+12\"", "1.76E+12,10,1,"},
       {"time is \"01/02/2024 10:00:00\"", "01/02/2024 10:00:00,10,1,"},
       {"hash_ids holds 1.8E+19", "5,10,1,1.8E+19"}};
   for (const auto& [cause, row] : rows_by_cause) {
-    const std::string text = "time,isl,osl,hash_ids\n0,10,1,7\n" + row;
+    const std::string text = "time,isl,osl,hash_ids\n0,10,1,7\n" + row + "\n# the end, at last";
     EXPECT_THAT([&] { load(text); }, fails_with("t:3: " + cause));
     EXPECT_EQ(load(text, {.skip_bad_rows = true}).notes.skipped_rows, 1) << cause;
   }

@@ -51,6 +51,8 @@ TraceProfile profile_files(const ProfileRequest& request, const Progress& progre
   const std::string& doubt = trace->notes.doubt_of_unit;
   if (!doubt.empty() && std::ranges::count(remarks.warnings, doubt) == 0)
     remarks.warnings.push_back(doubt);
+  if (trace->trace && !trace->trace->has_timestamps && !trace->notes.time_unit.empty())
+    remarks.warnings.emplace_back("some rows have no timestamp, so arrivals are not described");
   TraceProfile profile = profile_trace(*trace, options, progress);
   profile.notes.warnings = std::move(remarks.warnings);
   return profile;
