@@ -11,6 +11,8 @@ namespace {
 
 using Alphabet = TokenRuns::Alphabet;
 
+constexpr std::size_t kMostIdsKept = 32;
+
 struct Branch {
   EdgeId parent;
   Tokens position;
@@ -174,8 +176,10 @@ void PrefixTree::remove(EdgeId edge) {
   do {
     const Edge& removed = edges_[edge];
     if (!removed.is_private) {
-      const EdgeTokens& tokens = contents_->tokens[edge];
+      EdgeTokens& tokens = contents_->tokens[edge];
       contents_->branches.erase({removed.parent, removed.start, tokens.ids[0], tokens.alphabet});
+      // Kept for the id's next edge, every buffer would in time grow to the longest prompt's.
+      if (tokens.ids.capacity() > kMostIdsKept) tokens.ids = std::vector<std::uint64_t>();
     }
     unused_.push_back(edge);
     edge = removed.parent;
