@@ -5,9 +5,13 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
+#include "cluster/foresight.h"
+#include "report/kv_events.h"
 #include "report/record_run.h"
 #include "report/twins.h"
 #include "support/dice.h"
+#include "support/naive_caches.h"
 #include "workload/agents/agent_log.h"
 #include "workload/agents/entries.h"
 #include "workload/agents/graph_builder.h"
@@ -68,13 +72,6 @@ std::shared_ptr<const AgentGraph> draw_graph(Dice& dice) {
       builder.finish({.block_size = block_size, .ids_are_per_play = dice.chance(0.5)}));
 }
 
-/// Plays that all end as they start are an error in a timed profile.
-bool takes_time(const AgentGraph& graph) {
-  return std::ranges::any_of(graph.plays, [&](const AgentGraph::Play& play) {
-    return graph.nodes[play.root].output_tokens > 3;
-  });
-}
-
 workload::AgentTraffic draw_agents(Dice& dice) {
   workload::AgentTraffic agents{draw_graph(dice), dice.one_of({1.0, 1.0, 3.0})};
   if (dice.chance(0.2)) return agents;
@@ -84,7 +81,7 @@ workload::AgentTraffic draw_agents(Dice& dice) {
   snapshot.cuts = workload::draw_cuts(*agents.graph, agents.lanes, dice.between(0, 99));
   snapshot.corpus_cursor = agents.lanes;
   snapshot.warms_up = dice.chance(0.3);
-  if (dice.chance(0.8) && takes_time(*agents.graph)) {
+  if (dice.chance(0.8)) {
     snapshot.profile = {.duration_seconds = 0.01 * dice.between(1, 150),
                         .response_grace_seconds = dice.one_of({0.0, 0.0, 0.01, 0.033, 0.2}),
                         .tree_idle_cap_seconds = dice.one_of({0.02, 0.3, 300.0}),
@@ -93,7 +90,23 @@ workload::AgentTraffic draw_agents(Dice& dice) {
   return agents;
 }
 
-RandomScenario draw_agent_scenario(std::uint64_t seed) {
+/// A timed profile is refused if its plays all end as they start, as when the engine drawn rejects
+/// each first prompt. Such a scenario runs its snapshots once instead.
+void drop_stalled_profile(RandomScenario& scenario, Tokens image_tokens) {
+  auto& agents = std::get<workload::AgentTraffic>(scenario.traffic.source);
+  if (!agents.snapshot || !agents.snapshot->profile) return;
+  workload::PrefixTree tree;
+  auto clients = workload::make_workload(scenario.traffic, tree);
+  if (image_tokens > 0) clients = with_images(std::move(clients), image_tokens, tree);
+  try {
+    record_run(scenario.deployment, tree, *clients, {.cap = scenario.cap});
+  } catch (const Error& error) {
+    if (std::string_view(error.what()).find("ends as it starts") == std::string_view::npos) throw;
+    agents.snapshot->profile.reset();
+  }
+}
+
+RandomScenario draw_agent_scenario(std::uint64_t seed, Tokens image_tokens = 0) {
   RandomScenario scenario = testing::draw_scenario(seed);
   Dice dice(~seed);
   scenario.traffic.source = draw_agents(dice);
@@ -106,14 +119,24 @@ RandomScenario draw_agent_scenario(std::uint64_t seed) {
     deployment.encoders =
         cluster::EncoderSettings{.images = {.count = 1, .tokens = 1, .encode_ms = service_ms}};
   }
+  for (cluster::PoolSettings* pool : {&deployment.serving, &deployment.first()}) {
+    using Policy = kv::EvictionPolicy;
+    pool->engine.eviction = {dice.one_of({Policy::kLru, Policy::kLru, Policy::kLfu,
+                                          Policy::kMultiLru, Policy::kPriority}),
+                             dice.one_of({30, 100'000})};
+  }
+  drop_stalled_profile(scenario, image_tokens);
   return scenario;
 }
+
+constexpr Tokens kImageTokens = 2;
 
 /// The lifecycle of a run whose prompts have images, which sit between the agents and the cluster.
 std::vector<LifecycleEvent> lifecycle_of(const RandomScenario& scenario, RunRecord& record) {
   std::vector<LifecycleEvent> events;
   workload::PrefixTree tree;
-  const auto agents = with_images(workload::make_workload(scenario.traffic, tree), 2, tree);
+  const auto agents =
+      with_images(workload::make_workload(scenario.traffic, tree), kImageTokens, tree);
   agents->agent_log()->listener = [&](const AgentLog&, const LifecycleEvent& event) {
     events.push_back(event);
   };
@@ -161,7 +184,7 @@ TEST(RandomScenarios, WithAgentsTheFastPathEqualsItsPlainTwin) {
 
 TEST(RandomScenarios, AgentsKeepTheirEdgesAndHaveOneLifecycle) {
   testing::for_each_seed(300, [](std::uint64_t seed) {
-    RandomScenario scenario = draw_agent_scenario(seed);
+    RandomScenario scenario = draw_agent_scenario(seed, kImageTokens);
     RunRecord fast;
     const std::vector<LifecycleEvent> events = lifecycle_of(scenario, fast);
     EXPECT_TRUE(std::ranges::is_sorted(events, {}, &LifecycleEvent::at));
@@ -171,6 +194,59 @@ TEST(RandomScenarios, AgentsKeepTheirEdgesAndHaveOneLifecycle) {
     RunRecord stepped;
     EXPECT_EQ(lifecycle_of(scenario, stepped).size(), events.size());
     EXPECT_EQ(fast.agents->lifecycle_digest, stepped.agents->lifecycle_digest);
+  });
+}
+
+RunRecord run_with(const RandomScenario& scenario, std::vector<cluster::Observer*> observers,
+                   workload::PrefixTree& tree) {
+  const auto agents = workload::make_workload(scenario.traffic, tree);
+  return record_run(scenario.deployment, tree, *agents,
+                    {.cap = scenario.cap, .observers = std::move(observers)});
+}
+
+TEST(RandomScenarios, AgentsUnderBeladyEqualTheirPlainTwin) {
+  testing::for_each_seed(200, [](std::uint64_t seed) {
+    RandomScenario scenario = draw_agent_scenario(seed);
+    for (auto* pool : {&scenario.deployment.serving, &scenario.deployment.first()})
+      pool->engine.eviction.policy = kv::EvictionPolicy::kBelady;
+    RandomScenario first = scenario;
+    first.deployment = cluster::without_belady(scenario.deployment);
+    workload::PrefixTree first_tree;
+    cluster::VisitLog log;
+    run_with(first, {&log}, first_tree);
+
+    const auto second_run = [&](RandomScenario second) {
+      cluster::Foresight foresight(log, second.deployment);
+      workload::PrefixTree tree;
+      return run_with(second, {&foresight}, tree);
+    };
+    const RunRecord fast = second_run(scenario);
+    scenario.deployment.machinery = {false, testing::NaiveBlockPool::make,
+                                     testing::NaiveRadixCache::make};
+    const RunRecord plain = second_run(scenario);
+    EXPECT_TRUE(fast.requests == plain.requests);
+    EXPECT_TRUE(fast.setbacks == plain.setbacks);
+  });
+}
+
+TEST(RandomScenarios, CanceledAgentsLeaveTheSameKvEventsOnBothTwins) {
+  testing::for_each_seed(60, [](std::uint64_t seed) {
+    RandomScenario scenario = draw_agent_scenario(seed);
+    const auto events = [&](const engine::Machinery& machinery) {
+      scenario.deployment.machinery = machinery;
+      std::string text;
+      const Sink sink = [&](std::string_view piece) { text += piece; };
+      const decltype(Prediction::identity) identity = [](std::uint32_t session, std::uint32_t) {
+        return workload::Identity{.session = std::to_string(session)};
+      };
+      workload::PrefixTree tree;
+      KvEventWriter writer(scenario.deployment, identity, sink);
+      run_with(scenario, {&writer}, tree);
+      writer.finish(Time(from_ms(kMaxRunMs)));
+      return text;
+    };
+    EXPECT_TRUE(events({.fast_forward = false}) ==
+                events({false, testing::NaiveBlockPool::make, testing::NaiveRadixCache::make}));
   });
 }
 
