@@ -1,7 +1,10 @@
 #include "cluster/replay.h"
 
 #include <algorithm>
+#include <memory>
 #include <vector>
+
+#include "workload/agents/agent_log.h"
 
 namespace servecast::cluster {
 namespace {
@@ -11,7 +14,10 @@ using workload::Workload;
 class Replay {
  public:
   Replay(Cluster& cluster, Workload& workload, const Progress& progress)
-      : cluster_(cluster), workload_(workload), progress_(progress) {}
+      : cluster_(cluster),
+        workload_(workload),
+        agents_(workload.agent_log()),
+        progress_(progress) {}
 
   bool run(Time cap) {
     for (Time now{};; count_step()) {
@@ -22,7 +28,7 @@ class Replay {
       }
       now = std::min(event, due_);
       if (now == kNever) break;
-      if (now > cap) return true;
+      if (now > cap && is_past(cap, now)) return true;
       cluster_.advance_to(now);
       // An outcome may make a request due at once, and a request may be refused at once.
       while (due_ == now || !cluster_.outcomes().empty() || !cluster_.quiescent().empty())
@@ -33,6 +39,12 @@ class Replay {
   }
 
  private:
+  /// A cap counts from the end of any warm-up, as results do.
+  bool is_past(Time cap, Time now) const {
+    const Time start = agents_ ? agents_->start : Time{};
+    return start != kNever && now - start > cap.time_since_epoch();
+  }
+
   /// Tells the clients what has ended, and does what they then want.
   void exchange(Time now) {
     for (const workload::Outcome& outcome : cluster_.outcomes()) workload_.on_outcome(outcome);
@@ -58,6 +70,7 @@ class Replay {
 
   Cluster& cluster_;
   Workload& workload_;
+  std::shared_ptr<const workload::AgentLog> agents_;
   const Progress& progress_;
   Time due_{};  // when the clients next do anything unprompted
   int steps_ = 0;

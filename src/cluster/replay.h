@@ -7,7 +7,7 @@
 namespace servecast::cluster {
 
 /// Drives `cluster` with `workload` in simulated time, jumping from event to event. Events at `cap`
-/// run and later ones do not. True if the cap cut the run short.
+/// run and later ones do not; it counts from the end of any warm-up. True if it cut the run short.
 bool replay(Cluster& cluster, workload::Workload& workload, Time cap, const Progress& progress);
 
 }  // namespace servecast::cluster

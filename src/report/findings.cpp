@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
+#include "base/error.h"
 #include "base/spelling.h"
 #include "report/figures.h"
 #include "workload/agents/agent_log.h"
@@ -32,14 +34,32 @@ std::string and_state(const Role& role) {
                      grouped(role.state_cache->state_blocks * role.state_cache->block_size));
 }
 
-std::string cause_and_remedy(const Setup& setup, const Rejections& group) {
+/// A rejection ends its play, whose later requests are usually longer, so the remedy covers those.
+Rejections with_whole_plays(Rejections group, const workload::AgentLog& log) {
+  const workload::AgentGraph& graph = log.graph();
+  for (const workload::PlayRun& run : log.runs) {
+    const workload::AgentGraph::Range nodes = graph.plays[run.play].nodes;
+    for (const auto& node : std::span(graph.nodes).subspan(nodes.first, nodes.count)) {
+      group.longest_prompt = std::max(group.longest_prompt, node.input_tokens);
+      group.longest_sequence =
+          std::max(group.longest_sequence, node.input_tokens + node.output_tokens);
+    }
+  }
+  return group;
+}
+
+std::string cause_and_remedy(const Prediction& prediction, Rejections group) {
+  const Setup& setup = prediction.setup;
+  const auto& agents = prediction.record.agents;
+  if (agents) group = with_whole_plays(group, *agents);
   switch (group.reason) {
     case Reason::kOverContext:
       return fmt::format(
-          "the prompt does not fit the context length of {} tokens. They need a context length "
+          "the prompt does not fit the context length of {} tokens. {} need a context length "
           "of {}: --set {}={}, if the model allows it.",
           grouped(tightest(setup, &Role::context_length).context_length),
-          grouped(group.longest_sequence), context_key(setup), group.longest_sequence);
+          agents ? "The plays" : "They", grouped(group.longest_sequence), context_key(setup),
+          group.longest_sequence);
     case Reason::kOverKvCapacity:
       return fmt::format(
           "they do not fit a KV cache of {} tokens; the longest needs {}{}. Give each worker more "
@@ -62,8 +82,7 @@ std::string cause_and_remedy(const Setup& setup, const Rejections& group) {
 std::string rejection(const Prediction& prediction, const Rejections& group) {
   return fmt::format("{} of {} {} rejected: {}", grouped(group.requests),
                      counted(prediction.summary.requests, "request"),
-                     group.requests == 1 ? "was" : "were",
-                     cause_and_remedy(prediction.setup, group));
+                     group.requests == 1 ? "was" : "were", cause_and_remedy(prediction, group));
 }
 
 /// A queue backs up from its cause, so the first suspect is the one that pins KV for the others.
@@ -98,7 +117,7 @@ std::string overload(const Setup& setup, const Overload& load) {
 
 std::string unfinished(const Prediction& prediction) {
   return fmt::format("The time cap of {} left {} unfinished, and out of the latencies.",
-                     time_span(to_ms(prediction.record.start()) + to_ms(prediction.record.end)),
+                     time_span(to_ms(prediction.record.end)),
                      counted(prediction.summary.unfinished, "request"));
 }
 
@@ -125,11 +144,9 @@ std::string unfinished_warmup(const Prediction& prediction) {
   const RunRecord& record = prediction.record;
   if (!record.warmup || record.agents->start != kNever) return "";
   const std::vector<Rejections> rejections = count_rejections(record.warmup->requests);
-  if (rejections.empty())
-    return fmt::format("The time cap of {} fell within the warm-up; raise it.",
-                       time_span(to_ms(record.start())));
+  ensure(!rejections.empty(), "only a rejection stops a warm-up");
   return fmt::format("The agentic preparation aborted, as warm-up requests were rejected: {}",
-                     cause_and_remedy(prediction.setup, rejections.front()));
+                     cause_and_remedy(prediction, rejections.front()));
 }
 
 std::string cut_short(const Prediction& prediction) {

@@ -39,8 +39,9 @@ RunRecord record_run(const cluster::Deployment& deployment, workload::PrefixTree
   const WarmupTotals warmup = recorder.warmup();
   RunRecord record = std::move(recorder).finish();
   record.tiers = cluster.tier_totals();
-  if (capped) record.end = options.cap;
-  if (workload.agent_log()) add_agents(record, workload.agent_log(), warmup);
+  const std::shared_ptr<const workload::AgentLog> agents = workload.agent_log();
+  if (capped) record.end = (agents ? agents->start : Time{}) + options.cap.time_since_epoch();
+  if (agents) add_agents(record, agents, warmup);
   return record;
 }
 

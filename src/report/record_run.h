@@ -12,7 +12,7 @@
 namespace servecast::report {
 
 struct RunOptions {
-  /// Events at the cap run; later ones do not.
+  /// From the end of any warm-up. Events at the cap run; later ones do not.
   Time cap = kNever;
   timing::FrontEnd front_end;
   std::vector<cluster::Observer*> observers{};  ///< besides the recorder

@@ -122,11 +122,19 @@ def test_a_time_cap_leaves_plays_incomplete(predict):
     assert "1 of 2 plays completed" in report["answer"]
 
 
+def test_a_time_cap_counts_from_the_barrier(predict):
+    cap = ["--set", "traffic.stop.max_virtual_time_seconds=0.2"]
+    report = predict(CHAIN, {**cut(950), "agentic_warmup": True}, *cap)
+    assert report["agentic_phases"]["profile_start_ms"] == 440
+    assert column(report, "terminal_time_ms") == [110]
+    assert report["decode_worker_seconds"] == pytest.approx(0.2)
+
+
 def test_the_answer_says_why_a_play_failed(predict):
     report = predict(CHAIN, context_length=48)
     assert report["agentic_play_outcomes"][0]["failure_request_id"] == "p1"
     assert "1 of 1 play failed at a rejected request, so 1 request" in report["answer"]
-    assert "engine.context_length=51" in report["answer"]
+    assert "engine.context_length=67" in report["answer"]  # for p2, which was never sent
 
 
 def test_copies_of_a_play_share_no_tokens(predict):
@@ -165,7 +173,7 @@ def test_a_rejected_primer_aborts_the_run(predict):
     assert report["agentic_phases"]["phase"] == "aborted"
     assert report["agentic_phases"]["profile_start_ms"] is None
     assert "preparation aborted" in report["diagnostic"]
-    assert "engine.context_length=49" in report["diagnostic"]
+    assert "engine.context_length=67" in report["diagnostic"]
 
 
 def test_a_profile_cancels_what_outlasts_its_grace(predict):
@@ -184,7 +192,9 @@ def test_a_plays_idle_cap_pulls_its_next_request_forward(predict):
     profile = {"duration_seconds": 0.55, "tree_idle_cap_seconds": 0.2}
     report = predict(CHAIN, {**cut(0), "agentic_profile": profile})
     assert column(report, "arrival_time_ms") == [0, 260, 520]
-    assert [shift["shifted_by_ms"] for shift in report["agentic_profile"]["idle_shifts"]] == [700] * 2
+    assert [shift["shifted_by_ms"] for shift in report["agentic_profile"]["idle_shifts"]] == [
+        700
+    ] * 2
 
 
 def test_in_a_profile_only_a_request_that_waits_for_history_keeps_its_floor(predict):
@@ -202,7 +212,9 @@ def test_resolved_yaml_repeats_the_run(servecast, predict):
     load = {**cut(1400), "agentic_warmup": True, "agentic_profile": {"duration_seconds": 5}}
     report = predict(CHAIN, load)
     again = servecast("predict", "-c", "out/resolved.yaml", "--output-dir=again", "--format=json")
-    assert json.loads(again.stdout)["agentic_lifecycle_digest"] == report["agentic_lifecycle_digest"]
+    assert (
+        json.loads(again.stdout)["agentic_lifecycle_digest"] == report["agentic_lifecycle_digest"]
+    )
 
 
 def test_an_empty_profile_lasts_an_hour(predict):
@@ -239,3 +251,34 @@ def test_lanes_need_a_trace_of_agents(run):
     result = run(rows, {"agentic_lanes": 2}, header=())
     assert result.returncode == 2
     assert "agentic_lanes needs a trace of agents" in result.stderr
+
+
+TIERED = {
+    "timing": WORKER["timing"],
+    "kv_cache": {
+        "block_size": 16,
+        "capacity": {"type": "fixed", "blocks": 12},
+        "host_offload": {"num_host_blocks": 100, "scope": "cluster_shared"},
+    },
+}
+
+
+def test_a_play_that_was_evicted_comes_back_from_the_host(predict):
+    other = node("q0", 500, blocks=11, hash_ids=list(range(50, 61)))
+    nodes = [node("p0", blocks=8), other, node("p1", 1000, {"p0": 0}, blocks=9)]
+    report = predict(nodes, workers={"aggregated": TIERED})
+    assert column(report, "first_admission_host_reused_input_tokens") == [0, 128, 0]
+    assert column(report, "first_admission_g1_reused_input_tokens") == [0, 0, 0]
+    assert report["kv_efficiency_score"] == pytest.approx(0.75 * 8 / 28)
+    assert report["g2_domains"] == [
+        {"capacity_blocks": 100, "resident_blocks": 20, "used_blocks": 20}
+    ]
+
+
+def test_classes_of_a_trace_have_their_own_results(predict):
+    nodes = [node("p0", policy_class="chat"), node("q0", 500, out=30, policy_class="batch")]
+    classes = json.dumps([{"name": "batch", "sla": {"e2e_ms": 100}}])
+    report = predict(nodes, None, "--set", f"traffic.classes={classes}")
+    batch, chat = report["classes"]
+    assert (batch["name"], batch["goodput_completed_requests"]) == ("batch", 0)
+    assert (chat["name"], chat["mean_e2e_latency_ms"]) == ("chat", 60)

@@ -144,7 +144,7 @@ Json phases_json(const Prediction& prediction, const AgentLog& log, const Warmup
   Json json;
   json["schema"] = "aisimulate.agentic.phases.v1";
   json["barrier_condition"] = "all_preparation_succeeded_and_server_quiescent";
-  json["phase"] = log.start == kNever ? "warmup" : "profile";
+  json["phase"] = "profile";
   json["profile_start_ms"] = ms_json(log.start);
   json["finished_at_ms"] = ms_json(warmup.finished);
   json["failure_request_id"] = json["failure_reason"] = nullptr;
