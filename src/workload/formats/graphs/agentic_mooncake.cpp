@@ -39,6 +39,8 @@ class AgenticMooncakeReader final : public FormatReader {
     has_header_ = false;
     file.each_row([&](const io::Row& row, RowPlace place) {
       if (is_header(row)) return read_header(Fields(row, "the header"), place);
+      if (!has_header_ && (row.find("dependencies") || row.find("not_before_ms")))
+        throw io::BadRow("the row is of version 2, but the file does not start with its header");
       if (!table)
         table.emplace(TableStyle{.doubts_time_unit = true, .reads_links = true}, as_mooncake);
       if (const auto parsed = table->parse(row, place)) read_request(row, *parsed);
@@ -131,8 +133,6 @@ class AgenticMooncakeReader final : public FormatReader {
 
   void read_waits(const io::Row& source, const TraceRow& parsed, Request& request) {
     const Fields fields(source, "the row");
-    if (fields.has("dependencies") || fields.has("not_before_ms"))
-      throw io::BadRow("the row is of version 2, but the file does not start with its header");
     if (fields.has("delay") && fields.has("delay_ms"))
       throw io::BadRow("the row has both delay and delay_ms; keep one");
     const io::Field* tool_wait = find_column(source, "tool_wait_ms");
