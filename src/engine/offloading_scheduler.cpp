@@ -9,11 +9,8 @@ namespace servecast::engine {
 
 void OffloadingScheduler::on_transfer(const kv::Job& job) {
   if (job.lease) {
-    const auto hold = std::ranges::find(holds_, *job.lease, &Hold::lease);
-    pool_->close(hold->lease);
-    tree_.release(hold->edge);
-    spare_leases_.push_back(hold->lease);
-    holds_.erase(hold);
+    pool_->close(*job.lease);
+    spare_leases_.push_back(*job.lease);
   }
   if (job.kind != kv::Job::Kind::kLoad) return;
   const auto parked = std::ranges::find(parked_, job.request, &Sequence::id);
@@ -23,6 +20,11 @@ void OffloadingScheduler::on_transfer(const kv::Job& job) {
   sequence.offload.offered = sequence.blocks;
   sequence.computed = sequence.blocks * settings_.block_size;
   pool_->publish(sequence.lease, sequence.blocks);
+}
+
+void OffloadingScheduler::release_kv(Sequence& sequence) {
+  if (tiers_) tiers_->on_release(sequence.id);
+  PagedScheduler::release_kv(sequence);
 }
 
 std::optional<OffloadingScheduler::Verdict> OffloadingScheduler::look_below(Sequence& sequence,
@@ -81,18 +83,17 @@ void OffloadingScheduler::store(Sequence& sequence) {
   offload.owes_store = false;
   if (*job == nullptr) return;
   (*job)->request = sequence.id;
-  if (tiers_->settings().host.shared) (*job)->lease = hold_blocks(sequence, end);
+  (*job)->request_holds = true;
+  if (tiers_->settings().host.shared) (*job)->lease = hold_blocks(sequence, **job);
   tiers_->renew({blocks.edge, 0, sequence.prompt / settings_.block_size});
 }
 
-kv::LeaseId OffloadingScheduler::hold_blocks(const Sequence& sequence, std::int32_t blocks) {
+kv::LeaseId OffloadingScheduler::hold_blocks(const Sequence& sequence, const kv::Job& store) {
   if (spare_leases_.empty()) spare_leases_.push_back(new_lease());
   const kv::LeaseId lease = spare_leases_.back();
   spare_leases_.pop_back();
   pool_->assign(lease, {.request = sequence.id, .priority = sequence.priority, .uses = false});
-  pool_->open(lease, sequence.tokens, blocks);
-  tree_.retain(sequence.tokens.edge);
-  holds_.push_back({lease, sequence.tokens.edge});
+  pool_->share(lease, sequence.lease, store.parts);
   return lease;
 }
 

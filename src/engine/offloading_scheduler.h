@@ -25,6 +25,7 @@ class OffloadingScheduler : public PagedScheduler {
   virtual std::int32_t blocks_to_emit(const Sequence& sequence) const = 0;
   bool prefetches() const final { return false; }
   void on_transfer(const kv::Job& job) final;
+  void release_kv(Sequence& sequence) final;
 
   /// For a request that holds nothing; no verdict if it should be admitted in the ordinary way.
   /// A load needs room for its whole request, for the other prompts under way and `spare` blocks.
@@ -37,17 +38,11 @@ class OffloadingScheduler : public PagedScheduler {
   void await_store(const Sequence& victim);
 
  private:
-  /// Keeps the GPU blocks of a store to a shared pool.
-  struct Hold {
-    kv::LeaseId lease = 0;
-    workload::EdgeId edge = 0;
-  };
-
   std::int64_t blocks_promised() const;
   void store(Sequence& sequence);
-  kv::LeaseId hold_blocks(const Sequence& sequence, std::int32_t blocks);
+  /// Keeps the GPU blocks of a store to a shared pool.
+  kv::LeaseId hold_blocks(const Sequence& sequence, const kv::Job& store);
 
-  std::vector<Hold> holds_;
   std::vector<kv::LeaseId> spare_leases_;
 };
 

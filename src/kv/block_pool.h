@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 
 #include "kv/cache.h"
 #include "workload/prefix_tree.h"
@@ -24,6 +25,8 @@ class BlockPool : public Cache {
   /// Holds the first `blocks` of `path`, which `match` has just found. The caller keeps `path`
   /// referenced until it closes the lease.
   virtual void open(LeaseId lease, workload::Path path, std::int32_t blocks) = 0;
+  /// Holds those of `parts`, which are in order, that `owner` has keyed. It can only be closed.
+  virtual void share(LeaseId lease, LeaseId owner, std::span<const BlockRange> parts) = 0;
   /// Keys anonymous blocks until the lease has the first `blocks` of its path.
   virtual void publish(LeaseId lease, std::int32_t blocks) = 0;
   /// Lets go of the lease's blocks, last first, and returns their number.

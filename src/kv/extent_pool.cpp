@@ -97,6 +97,23 @@ class ExtentPool final : public BlockPool {
     ensure(lease.blocks() == blocks, "a lease opens on cached blocks");
   }
 
+  void share(LeaseId id, LeaseId owner, std::span<const BlockRange> parts) override {
+    if (id >= leases_.size()) leases_.resize(id + 1);
+    for (const BlockRange& part : parts) {
+      for (const Hold& hold : leases_[owner].holds) {
+        const std::int32_t end = std::min(hold.end, part.end);
+        if (std::max(hold.first->begin, part.begin) >= end) continue;
+        Extent* piece = hold.first;
+        while (piece->end <= part.begin) piece = piece->newer;
+        if (piece->begin < part.begin) piece = &split(*piece, part.begin);
+        leases_[id].holds.push_back({piece, end});
+        for (; piece->end < end; piece = piece->newer) ++piece->holders;
+        if (end < piece->end) split(*piece, end);
+        ++piece->holders;
+      }
+    }
+  }
+
   void publish(LeaseId id, std::int32_t blocks) override {
     Lease& lease = leases_[id];
     if (blocks <= lease.blocks()) return;

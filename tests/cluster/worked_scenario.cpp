@@ -29,6 +29,13 @@ WorkedScenario::WorkedScenario(Backend backend) {
   deployment_.serving.make_timer = [] { return std::make_unique<TenMsTimer>(); };
 }
 
+kv::OffloadSettings& WorkedScenario::add_host(std::int64_t blocks, kv::WritePolicy write) {
+  return deployment_.serving.offload.emplace(
+      kv::OffloadSettings{.block_bytes = static_cast<double>(engine().block_size),
+                          .write = write,
+                          .host = {.blocks = blocks, .down = {1000}, .up = {1000}}});
+}
+
 void WorkedScenario::disaggregate(double ms_per_token) {
   deployment_.prefill = deployment_.serving;
   deployment_.prefill->engine.role = engine::Role::kPrefill;

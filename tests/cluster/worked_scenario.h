@@ -24,6 +24,8 @@ class WorkedScenario final : private cluster::Observer {
   explicit WorkedScenario(Backend backend);
 
   engine::Settings& engine() { return deployment_.serving.engine; }
+  /// Adds a host tier of `blocks`, to and from which a token takes 1 ms.
+  kv::OffloadSettings& add_host(std::int64_t blocks, kv::WritePolicy write);
   /// Adds a prefill pool like the serving one, and a link.
   void disaggregate(double ms_per_token);
 

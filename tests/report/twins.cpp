@@ -30,6 +30,7 @@ void expect_same(const RunRecord& fast, const RunRecord& plain) {
   EXPECT_TRUE(fast.handoffs == plain.handoffs);
   EXPECT_TRUE(fast.setbacks == plain.setbacks);
   EXPECT_EQ(fast.committed_prefill_tokens, plain.committed_prefill_tokens);
+  EXPECT_TRUE(fast.tiers == plain.tiers);
   EXPECT_EQ(fast.end, plain.end);
   expect_same(fast.itl_ms, plain.itl_ms);
   expect_same(fast.user_throughput, plain.user_throughput);

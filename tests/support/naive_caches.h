@@ -6,6 +6,7 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -42,6 +43,13 @@ class NaiveBlockPool final : public NaiveCache<kv::BlockPool> {
       if (block->holders++ == 0) --idle_;
       leases_[id].blocks.push_back(block);
     }
+  }
+
+  void share(kv::LeaseId id, kv::LeaseId owner, std::span<const kv::BlockRange> parts) override {
+    const auto& blocks = leases_[owner].blocks;
+    for (const kv::BlockRange& part : parts)
+      for (std::int32_t i = part.begin; i < part.end && i < std::ssize(blocks); ++i)
+        ++leases_[id].blocks.emplace_back(blocks[i])->holders;
   }
 
   void publish(kv::LeaseId id, std::int32_t blocks) override {

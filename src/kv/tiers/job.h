@@ -26,12 +26,15 @@ struct Job {
   std::optional<workload::RequestId> request{};
   /// Holds a store's blocks on the GPU. Without one, reusing them waits for the store.
   std::optional<LeaseId> lease{};
+  /// Its request still holds them, so an evicted block with the same key is another copy.
+  bool request_holds = false;
   std::vector<BlockRange> parts{};  ///< each on one edge
   std::int64_t pass = 0;            ///< a store that a pass plans is submitted as that ends
   Time submitted = kNever;
   /// As foreseen when it was submitted; on a contended link it may end earlier or later.
   Time end = kNever;
 
+  bool stores_idle_blocks() const { return kind == Kind::kStore && !lease && !request_holds; }
   std::int64_t blocks() const {
     std::int64_t count = 0;
     for (const BlockRange& part : parts) count += part.size();

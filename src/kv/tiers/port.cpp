@@ -143,6 +143,11 @@ const Job* Port::store_of(workload::RequestId request) const {
   return nullptr;
 }
 
+void Port::on_release(workload::RequestId request) {
+  for (Job* job : jobs_)
+    if (job->request == request) job->request_holds = false;
+}
+
 std::span<Job* const> Port::begin_plan(std::int64_t pass) {
   planning_ = pass;
   has_news_ = false;
@@ -190,9 +195,7 @@ void Port::watch() {
 }
 
 bool Port::minds_evictions() const {
-  return settings_.copies_at_eviction() || std::ranges::any_of(jobs_, [](const Job* job) {
-           return job->kind == Kind::kStore && !job->lease;
-         });
+  return settings_.copies_at_eviction() || std::ranges::any_of(jobs_, &Job::stores_idle_blocks);
 }
 
 void Port::on_store(const BlockRange& blocks, std::optional<workload::RequestId> request) {
@@ -206,7 +209,7 @@ void Port::on_evict(const BlockRange& blocks) {
   for (const BlockRange& part : parts_ | std::views::reverse) {
     if (!settings_.copies_at_eviction()) {
       for (const Job* job : jobs_)
-        if (job->kind == Kind::kStore && !job->lease && job->end != kNever && overlaps(*job, part))
+        if (job->stores_idle_blocks() && job->end != kNever && overlaps(*job, part))
           raise_fence(job->end);
     } else if (!evicted_.empty() && evicted_.back().edge == part.edge &&
                evicted_.back().begin == part.end) {

@@ -64,6 +64,8 @@ class Port final : public Listener {
   Fetch fetch(const BlockRange& blocks, std::int32_t least);
   /// The latest store of `request` that it has not noticed the end of, if any.
   const Job* store_of(workload::RequestId request) const;
+  /// `request` has let go of its GPU blocks.
+  void on_release(workload::RequestId request);
 
   /// Stores that are planned from now on belong to this pass. Returns the jobs that it notices the
   /// end of, which last until the next call.
