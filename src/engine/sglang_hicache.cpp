@@ -1,7 +1,6 @@
 // SGLang's host tier. A hit there is loaded layer by layer, while the pass that needs it computes.
 
 #include <algorithm>
-#include <utility>
 
 #include "engine/sglang.h"
 #include "kv/tiers/port.h"
@@ -39,7 +38,9 @@ void Sglang::insert_whole(Sequence& sequence, Tokens tokens, bool renew) {
   insert(sequence, tokens, renew);
   if (!tiers_ || !caching_ || tiers_->settings().copies_at_eviction()) return;
   const std::int32_t pages = tokens / settings_.block_size;
-  const std::int32_t seen_before = std::exchange(sequence.offload.offered, pages);
+  const std::int32_t seen_before = sequence.offload.offered;
+  // SGLang inserts a prompt after its prefill and again at its end, unless those are one.
+  if (sequence.limit > 1) sequence.offload.offered = pages;
   const bool selective = tiers_->settings().write == kv::WritePolicy::kSelective;
   const kv::BlockRange blocks{sequence.tokens.edge, 0,
                               selective ? std::min(seen_before, pages) : pages};

@@ -77,13 +77,15 @@ TEST(HiCache, LoadsWithinThePass) {
   EXPECT_EQ(sglang.passes(again_after_another()), "0: A17 | 100: B19 | 200: C1");
 }
 
-TEST(HiCache, SelectiveWritesOnlyWhatIsUsedTwice) {
+TEST(HiCache, SelectiveWritesOnlyWhatIsInsertedTwice) {
   WorkedScenario sglang = small_gpu(Backend::kSglang);
   sglang.add_host(100, WritePolicy::kSelective).host.up = {};
   EXPECT_EQ(sglang.passes(again_after_another()), "0: A17 | 100: B19 | 200: C17");
   EXPECT_EQ(
       sglang.passes({{0, 17, 1, kText}, {50, 17, 1, kText}, {100, 19, 1}, {200, 17, 1, kText}}),
       "0: A17 | 50: B1 | 100: C19 | 200: D1");
+  EXPECT_EQ(sglang.passes({{0, 17, 2, kText}, {100, 19, 1}, {200, 17, 1, kText}}),
+            "0: A17 | 10: A1 | 100: B19 | 200: C1");
 }
 
 TEST(HiCache, WriteBackDelaysThePassThatEvicts) {

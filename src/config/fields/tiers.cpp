@@ -148,6 +148,7 @@ constexpr auto kOtherFields = std::to_array<Field>({
     choice("kv_cache.host_offload.connector", "offloading_v0_24", "Which of vLLM's connectors.")
         .later("offloading_v0_32 simple_cpu_v0_32")
         .by_default("offloading_v0_24")
+        .only(Rows<host_of>::kSized)
         .not_yet(),
 });
 
