@@ -16,6 +16,7 @@ Cluster::Cluster(const Deployment& deployment, workload::PrefixTree& tree, Obser
       serving_(deployment.serving, tree, deployment.machinery, instant_, tiers_, observer),
       has_stages_(deployment.has_stages()) {
   observer.on_start(tree, instant_.now);
+  tiers_.tell([this](const kv::Job& job) { observer_.on_tier_job(job, instant_.now); });
   if (deployment.encoders) encoders_ = std::make_unique<Encoders>(*deployment.encoders);
   if (!deployment.prefill) return;
   prefill_ = std::make_unique<Pool>(*deployment.prefill, tree, deployment.machinery, instant_,
@@ -79,6 +80,7 @@ void Cluster::advance_to(Time time) {
   do {
     start_passes();
     const Time next = std::min(next_end(), time);
+    if (next > survey_at_) survey_at_ = observer_.on_lull(next);
     instant_ = {.now = next, .started = next == instant_.now};
     end_passes();
   } while (instant_.now < time);

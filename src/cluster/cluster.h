@@ -38,6 +38,9 @@ class Cluster {
   /// The requests that have ended and no longer hold anything on any worker; likewise.
   std::vector<workload::RequestId>& quiescent() { return ledger_.quiescent(); }
   kv::TierTotals tier_totals() const { return tiers_.totals(); }
+  Time now() const { return instant_.now; }
+  /// Reads the state at `at`, in a lull that observers are told of. It changes no result.
+  void survey(Time at, Survey& survey);
   /// For when no event is left: throws if a request is stuck.
   void check_drained();
 
@@ -67,6 +70,7 @@ class Cluster {
   std::unique_ptr<Handoffs> handoffs_;
   std::unique_ptr<Encoders> encoders_;
   bool has_stages_;
+  Time survey_at_{};  // the next time that the observer wants
   /// Of requests whose last tokens are still being detokenized.
   std::priority_queue<workload::Outcome, std::vector<workload::Outcome>, EndsLater> unsent_;
 };

@@ -68,8 +68,12 @@ void Handoffs::on_decode_pass(std::uint32_t worker) {
 }
 
 void Handoffs::advance() {
-  if (links_.next_end() == instant_.now)
-    for (const workload::RequestId id : links_.finish()) on_transferred(id);
+  if (links_.next_end() == instant_.now) {
+    for (const workload::RequestId id : links_.finish()) {
+      observer_.on_sent(id, instant_.now);
+      on_transferred(id);
+    }
+  }
   for (; !steps_.empty(); steps_.pop_front()) take(steps_.front());
 }
 
@@ -201,6 +205,7 @@ void Handoffs::send(Handoff& handoff, Tokens computed) {
   const auto index = [](Pool& pool, routing::Target target) {
     return pool.worker(target.worker).rank(target.dp_rank).index;
   };
+  observer_.on_send(handoff.request.id, bytes, instant_.now);
   links_.start({handoff.request.id, index(prefill_, handoff.source),
                 index(decode_, handoff.destination), duration},
                instant_.now);

@@ -7,7 +7,16 @@
 #include "kv/listener.h"
 #include "routing/policy.h"
 
+namespace servecast::kv {
+struct Job;
+}
+namespace servecast::workload {
+class Workload;
+}
+
 namespace servecast::cluster {
+
+class Cluster;
 
 /// One rank of a cluster.
 struct Rank {
@@ -21,6 +30,9 @@ struct Stretch {
   FineTime start;
   timing::Ramp ramp;
   std::int64_t passes = 0;
+
+  /// How many of them end before `horizon`.
+  std::int64_t passes_before(Time horizon) const;
 };
 
 enum class Milestone : std::uint8_t { kHeld, kReserved, kActivated, kReleased };
@@ -40,6 +52,17 @@ class Observer {
   /// Asked once for each cache, as it is made: who is to be told of its blocks, if anyone.
   virtual kv::Listener* listen(const Rank& /*rank*/, kv::Tier /*tier*/) { return nullptr; }
 
+  /// Asked once for each rank: whether `engine::Gauges::lookups` are wanted.
+  virtual bool counts_lookups() const { return false; }
+
+  /// A replay of `clients` begins. Both last until `on_finish`.
+  virtual void on_run(Cluster& /*cluster*/, workload::Workload& /*clients*/) {}
+  /// Nothing more happens before `next`, so the cluster may be surveyed at any time until then.
+  /// Returns the next time that it wants to survey, and is told again no later than in that lull.
+  virtual Time on_lull(Time /*next*/) { return kNever; }
+  /// The replay is over, at `end` on the cluster's clock: its last lull includes that time.
+  virtual void on_finish(Time /*end*/, bool /*capped*/) {}
+
   virtual void on_arrival(const workload::Request& /*request*/) {}
   virtual void on_checkpoint(workload::RequestId /*id*/, Checkpoint /*checkpoint*/, Time /*at*/) {}
   virtual void on_placement(workload::RequestId /*id*/, const Rank& /*rank*/) {}
@@ -51,6 +74,11 @@ class Observer {
   /// Its times are those at which the tokens are received.
   virtual void on_stretch(const Rank& /*rank*/, const Stretch& /*stretch*/) {}
   virtual void on_handoff(workload::RequestId /*id*/, Milestone /*milestone*/, Time /*now*/) {}
+  /// KV leaves for a decode rank, and arrives. A prompt may go in several parts at once.
+  virtual void on_send(workload::RequestId /*id*/, double /*bytes*/, Time /*now*/) {}
+  virtual void on_sent(workload::RequestId /*id*/, Time /*now*/) {}
+  /// A transfer between tiers has ended.
+  virtual void on_tier_job(const kv::Job& /*job*/, Time /*now*/) {}
   /// The token that a prefill rank made is sent on by the decode rank.
   virtual void on_forwarded_token(workload::RequestId /*id*/, Time /*now*/, FineTime /*received*/) {
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -20,6 +21,18 @@ class Observers final : public Observer {
       if (kv::Listener* listener = observer->listen(rank, tier)) return listener;
     return nullptr;
   }
+  bool counts_lookups() const override {
+    return std::ranges::any_of(all_, &Observer::counts_lookups);
+  }
+  void on_run(Cluster& cluster, workload::Workload& clients) override {
+    for (Observer* observer : all_) observer->on_run(cluster, clients);
+  }
+  Time on_lull(Time next) override {
+    Time wanted = kNever;
+    for (Observer* observer : all_) wanted = std::min(wanted, observer->on_lull(next));
+    return wanted;
+  }
+  void on_finish(Time end, bool capped) override { tell(&Observer::on_finish, end, capped); }
   void on_arrival(const workload::Request& request) override {
     tell(&Observer::on_arrival, request);
   }
@@ -41,6 +54,13 @@ class Observers final : public Observer {
   }
   void on_handoff(workload::RequestId id, Milestone milestone, Time now) override {
     tell(&Observer::on_handoff, id, milestone, now);
+  }
+  void on_send(workload::RequestId id, double bytes, Time now) override {
+    tell(&Observer::on_send, id, bytes, now);
+  }
+  void on_sent(workload::RequestId id, Time now) override { tell(&Observer::on_sent, id, now); }
+  void on_tier_job(const kv::Job& job, Time now) override {
+    tell(&Observer::on_tier_job, job, now);
   }
   void on_forwarded_token(workload::RequestId id, Time now, FineTime received) override {
     tell(&Observer::on_forwarded_token, id, now, received);

@@ -50,6 +50,7 @@ class Pool {
   void end_stages();
 
   bool drained();
+  void survey(Time at, PoolSurvey& pool, std::vector<HostSurvey>& hosts);
 
  private:
   std::span<const engine::Pass> end_pass(std::uint32_t index);

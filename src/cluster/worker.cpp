@@ -37,6 +37,10 @@ kv::Port& connect(kv::Tiers& tiers, const PoolSettings& pool, const kv::OffloadS
 
 }  // namespace
 
+std::int64_t Stretch::passes_before(Time horizon) const {
+  return passes == 0 ? 0 : passes_within(ramp, FineTime(horizon) - start, passes);
+}
+
 Worker::Worker(const PoolSettings& settings, std::uint32_t index, engine::Surroundings around,
                kv::Tiers& tiers, Observer& observer)
     : timer_(settings.make_timer()),
@@ -56,6 +60,7 @@ Worker::Worker(const PoolSettings& settings, std::uint32_t index, engine::Surrou
       around.tiers =
           &connect(tiers, settings, *settings.offload, ranks_.back(), around.listener, observer);
     schedulers_.push_back(engine::make_scheduler(engine, around));
+    if (observer.counts_lookups()) schedulers_.back()->count_lookups();
     if (settings.images) towers_.emplace_back(*settings.images);
     if (settings.host.detokenizers) detokenizers_.emplace_back(*settings.host.detokenizers);
   }
@@ -113,8 +118,17 @@ std::span<const Pass> Worker::complete() {
 
 bool Worker::cut(Time horizon) {
   if (stretch_.passes == 0) return false;
-  settle(passes_within(stretch_.ramp, FineTime(horizon) - stretch_.start, stretch_.passes));
+  settle(stretch_.passes_before(horizon));
   return true;
+}
+
+Stretch Worker::catch_up(Time at) {
+  const std::int64_t passes = stretch_.passes_before(at + Duration(1));
+  if (passes > caught_up_) {
+    for (const auto& scheduler : schedulers_) scheduler->skip(passes - caught_up_);
+    caught_up_ = passes;
+  }
+  return {stretch_.start, stretch_.ramp, passes};
 }
 
 bool Worker::has_work() const {
@@ -172,6 +186,7 @@ FineTime Worker::launch(Flight& flight, Time now) {
     not_until = std::max(not_until, pass.not_until);
   }
   FineTime time = now;
+  for (Pass& pass : flight.passes) pass.started = std::max(now, coarse(stage_free_.front()));
   for (FineTime& free : stage_free_) time = free = std::max(time, free) + share;
   if (not_until != Time{}) time = stage_free_.back() = std::max<FineTime>(time, not_until);
   return within_run(time);
@@ -212,23 +227,26 @@ void Worker::settle(std::int64_t passes) {
   stretch_.passes = passes;
   if (passes == 0) return;
   for (std::size_t i = 0; i < ranks_.size(); ++i) {
-    schedulers_[i]->skip(passes);
+    schedulers_[i]->skip(passes - caught_up_);
     if (const std::int64_t steady = flight(0).passes[i].steady; steady > 0)
       report_stretch(i, steady);
   }
   for (std::size_t age = 0; age < in_flight_; ++age) {
     Flight& moved = flight(age);
-    moved.end = stretch_.start + stretch_.ramp.sum(passes + static_cast<std::int64_t>(age) + 1);
+    const std::int64_t before = passes + static_cast<std::int64_t>(age);
+    moved.end = stretch_.start + stretch_.ramp.sum(before + 1);
+    const Time start = coarse(moved.end - stretch_.ramp.first - stretch_.ramp.step * before);
     stage_free_.back() = moved.end;
     for (Pass& pass : moved.passes) {
       pass.number += passes;
+      pass.started = start;
       pass.load.decode_context += passes * pass.steady;
     }
   }
   group_.pass += passes;
   group_.passes_since_idle += passes;
   group_.passes_since_prefill += passes;
-  stretch_.passes = 0;
+  stretch_.passes = caught_up_ = 0;
 }
 
 void Worker::report_stretch(std::size_t dp_rank, std::int64_t outputs) {

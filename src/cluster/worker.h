@@ -7,6 +7,7 @@
 
 #include "cluster/deployment.h"
 #include "cluster/observer.h"
+#include "cluster/survey.h"
 #include "engine/scheduler.h"
 #include "kv/tiers/tiers.h"
 
@@ -49,6 +50,11 @@ class Worker {
   /// Settles the passes of a stretch that end before `horizon`, and stops at the next. False if
   /// there is no stretch.
   bool cut(Time horizon);
+  /// Brings the schedulers up to `at`, which is before `next_event` and no later than the next cut.
+  /// The stretch stays whole; the result is its part so far.
+  Stretch catch_up(Time at);
+  /// Adds its ranks as they are once all has happened that does at `at`.
+  void survey(Time at, PoolSurvey& pool, std::vector<HostSurvey>& hosts);
 
  private:
   struct Flight {
@@ -87,6 +93,7 @@ class Worker {
 
   /// It begins with the oldest pass in flight; `passes` counts the ends that are skipped.
   Stretch stretch_;
+  std::int64_t caught_up_ = 0;  // of those, the ones that the schedulers have skipped already
   std::vector<timing::Ramp> ramps_;
 };
 

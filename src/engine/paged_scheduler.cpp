@@ -122,7 +122,8 @@ void PagedScheduler::emit_tokens(Pass& pass) {
       pass.load.decode_context += sequence.length();
       pass.load.draft_tokens += row.drafts;
     }
-    const Tokens count = std::min(sequence.remaining(), 1 + accepted_drafts(sequence, row.drafts));
+    const Tokens count =
+        std::min(sequence.remaining(), 1 + accepted_drafts(sequence, row.drafts, pass));
     emit(sequence, count, pass);
     if (count > 1) {
       sequence.computed += count - 1;

@@ -36,11 +36,16 @@ struct Pass {
   std::vector<workload::RequestId> prefilled;  ///< whose each of `load.chunks` is
   std::int64_t committed_prefill_tokens = 0;
   bool prefills = false;  ///< even if `load` charges nothing for it
+  /// The requests outside the steady batch that get tokens by decoding, and the drafts accepted for
+  /// them, even beyond their last token.
+  std::int32_t decoded = 0;
+  std::int32_t accepted_drafts = 0;
 
   /// It waits for copies between the GPU and the host: it starts no earlier than the first, and
   /// ends no earlier than the second.
   Time not_before{};
   Time not_until{};
+  Time started{};  ///< set by its worker
 
   // These happen when the pass is planned.
   std::vector<Admission> admitted;
@@ -70,6 +75,7 @@ struct Pass {
     load.chunks.clear();
     load.prefill_tokens = load.decode_requests = load.decode_context = load.draft_tokens = 0;
     committed_prefill_tokens = steady = 0;
+    decoded = accepted_drafts = 0;
     prefills = false;
     not_before = not_until = {};
     prefilled.clear();

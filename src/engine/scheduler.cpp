@@ -47,6 +47,16 @@ bool Scheduler::drained() const {
   return true;
 }
 
+Gauges Scheduler::gauges() const {
+  return {.running = running_count(),
+          .waiting = std::ssize(waiting_) + std::ssize(parked_) + std::ssize(arrived_) +
+                     std::ssize(expected_) + reserved_count_,
+          .held_blocks = settings_.blocks - cache().available(),
+          .idle_blocks = cache().idle(),
+          .total_blocks = settings_.blocks,
+          .lookups = lookups_};
+}
+
 void Scheduler::plan(Pass& pass, const Group& group) {
   pass.reset(group.pass);
   if (states_) states_->begin_pass();
@@ -189,6 +199,7 @@ void Scheduler::reject(Sequence& sequence, Reason reason, Pass& pass) const {
 }
 
 void Scheduler::emit(Sequence& sequence, Tokens count, Pass& pass) const {
+  if (sequence.decoding && count > 0) ++pass.decoded;
   sequence.generated += count;
   sequence.decoding = true;
   sequence.last_pass = pass.number;
@@ -197,10 +208,11 @@ void Scheduler::emit(Sequence& sequence, Tokens count, Pass& pass) const {
   if (sequence.remaining() == 0) end(sequence, Status::kCompleted, Reason::kNone, pass);
 }
 
-Tokens Scheduler::accepted_drafts(Sequence& sequence, Tokens drafts) const {
+Tokens Scheduler::accepted_drafts(Sequence& sequence, Tokens drafts, Pass& pass) const {
   const std::vector<double>& rates = settings_.speculation.acceptance_rates;
   Tokens accepted = 0;
   while (accepted < drafts && sequence.acceptance.uniform() < rates[accepted]) ++accepted;
+  pass.accepted_drafts += accepted;
   return accepted;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/slab.h"
+#include "engine/gauges.h"
 #include "engine/pass.h"
 #include "engine/sequence.h"
 #include "engine/settings.h"
@@ -51,6 +52,10 @@ class Scheduler {
   std::size_t request_count() const { return sequences_.in_use(); }
   /// It holds no request, and so all its blocks are available.
   bool drained() const;
+  Gauges gauges() const;
+  /// Has an engine that counts its lookups do so, which may slow `skip`.
+  virtual void count_lookups() {}
+  const kv::Port* tiers() const { return tiers_; }
 
   /// Whether `plan` reads the counts of a `Group`, which every rank must then have reported to.
   virtual bool reads_group_counts() const { return false; }
@@ -140,7 +145,7 @@ class Scheduler {
   /// Gives `sequence` tokens, perhaps none, and plans its end if they are its last.
   void emit(Sequence& sequence, Tokens count, Pass& pass) const;
   /// How many of `drafts` the target accepts in this round.
-  Tokens accepted_drafts(Sequence& sequence, Tokens drafts) const;
+  Tokens accepted_drafts(Sequence& sequence, Tokens drafts, Pass& pass) const;
   /// Queues `sequence` where the policy says, or else at the given end.
   void enqueue(Sequence& sequence, bool at_front);
 
@@ -190,6 +195,7 @@ class Scheduler {
   std::int32_t held_count_ = 0;
   std::int32_t reserved_count_ = 0;
   std::deque<Sequence*> expected_;
+  std::optional<Lookups> lookups_;
   /// Off for the plain twin, and where requests do not gain one token a pass.
   const bool forms_steady_batch_;
 

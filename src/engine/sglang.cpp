@@ -234,7 +234,7 @@ void Sglang::decode_rows(Pass& pass) {
       sequence->computed = sequence->length();
     } else {
       if (states_) states_->step(*sequence, sequence->computed + 1);
-      const Tokens accepted = accepted_drafts(*sequence, settings_.speculation.drafts());
+      const Tokens accepted = accepted_drafts(*sequence, settings_.speculation.drafts(), pass);
       const Tokens count = std::min(1 + accepted, sequence->remaining());
       sequence->computed += count;
       emit(*sequence, count, pass);

@@ -31,9 +31,31 @@ class Vllm final : public OffloadingScheduler {
     return reason == Reason::kNone && unchunkable ? Reason::kOverTokenBudget : reason;
   }
 
+  void count_lookups() override {
+    if (settings_.prefix_caching) lookups_.emplace();
+  }
+
+  // Each pass looks up a blocked head again, and finds less once its hit is being evicted.
+  void skip(std::int64_t passes) override {
+    while (lookups_ && retries_head_ && passes > 0) {
+      const Sequence& head = *waiting_.front();
+      const kv::BlockPool::Match run = match(head, head.length());
+      const std::int64_t empty = pool_->available() - pool_->idle();
+      const std::int64_t alike =
+          !states_ && run.held == run.blocks
+              ? passes
+              : std::max<std::int64_t>(1, steady_.steps_within(empty, passes));
+      Scheduler::skip(alike);
+      lookups_->add({1, head.length(), look_up(head, hittable_tokens(head)).tokens}, alike);
+      passes -= alike;
+    }
+    Scheduler::skip(passes);
+  }
+
  protected:
   void schedule(Pass& pass, const Group& group) override {
     start_pass();
+    retries_head_ = false;
     deferring_ = prefill_interval_ > 1 && group.passes_since_idle % prefill_interval_ != 0 &&
                  !backlog_ && any_decoding();
     if (!steady_may_go_first()) dissolve_steady(pass);
@@ -196,6 +218,7 @@ class Vllm final : public OffloadingScheduler {
       Sequence& sequence = *waiting_.front();
       const Verdict verdict = consider(sequence, pass);
       if (verdict == Verdict::kBlocked) return;
+      retries_head_ = false;
       waiting_.pop_front();
       if (verdict != Verdict::kParked) continue;
       parked_.push_back(&sequence);
@@ -228,6 +251,10 @@ class Vllm final : public OffloadingScheduler {
     if (reason == Reason::kNone) {
       if (budget_ == 0 && (!states_ || tiers_)) return Verdict::kBlocked;
       const Prefix hit = look_up(sequence, hittable_tokens(sequence));
+      if (lookups_) {
+        lookups_->add({1, sequence.length(), hit.tokens});
+        retries_head_ = !waiting_.empty() && waiting_.front() == &sequence;
+      }
       if (states_ && blocks_alone(sequence) + hit.state.borrowed_blocks > settings_.blocks) {
         reason = Reason::kOverKvCapacity;
       } else if (!settings_.chunked_prefill &&
@@ -363,6 +390,8 @@ class Vllm final : public OffloadingScheduler {
   bool deferring_ = false;
   // The last pass that was free to prefill left requests waiting, so the next may not defer.
   bool backlog_ = false;
+  // The last pass looked up the head of the queue and left it there. Only if lookups are counted.
+  bool retries_head_ = false;
 };
 
 }  // namespace

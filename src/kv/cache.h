@@ -73,6 +73,7 @@ class Cache {
 
   /// Empty and idle blocks.
   std::int64_t available() const { return empty_ + idle_; }
+  std::int64_t idle() const { return idle_; }
   /// Evicts until `count` blocks are empty, as far as it can.
   void make_room(std::int64_t count) {
     if (count > empty_) evict(count - empty_);

@@ -63,6 +63,7 @@ void write_report(const Prediction& prediction, const JsonOptions& options, cons
     report["memory_diagnostics"] = memory_diagnostics(prediction.setup);
     report["performance_diagnostics"] = performance_diagnostics();
   }
+  if (prediction.telemetry) report["telemetry"] = Json::parse(manifest_json(*prediction.telemetry));
   report["format_version"] = kPredictionFormatVersion;
   report["power_diagnostics"] = power_diagnostics();
   write(report, prediction, true, sink);

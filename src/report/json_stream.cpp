@@ -1,24 +1,27 @@
 #include "report/json_stream.h"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 
 namespace servecast::report {
 namespace {
 
 constexpr std::size_t kPieceBytes = std::size_t{256} * 1024;
-
-template <typename Number>
-std::string_view spell(std::array<char, 32>& digits, Number value) {
-  return {digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr};
-}
+constexpr std::size_t kLongestNumber = 32;
 
 }  // namespace
 
+template <typename Number>
+std::string_view JsonStream::spell(Number value) {
+  char* begin = take(kLongestNumber);
+  const char* end = std::to_chars(begin, begin + kLongestNumber, value).ptr;
+  size_ = static_cast<std::size_t>(end - buffer_.data());
+  return {begin, end};
+}
+
 void JsonStream::open(char bracket) {
-  if (buffer_.size() >= kPieceBytes) flush();
-  buffer_ += bracket;
+  if (size_ >= kPieceBytes) flush();
+  put(bracket);
   if (indent_) *indent_ += 2;
   empty_ = true;
 }
@@ -26,25 +29,8 @@ void JsonStream::open(char bracket) {
 void JsonStream::close(char bracket) {
   if (indent_) *indent_ -= 2;
   if (!empty_) new_line();
-  buffer_ += bracket;
+  put(bracket);
   empty_ = false;
-}
-
-JsonStream& JsonStream::item() {
-  if (!empty_) buffer_ += ',';
-  empty_ = false;
-  new_line();
-  return *this;
-}
-
-JsonStream& JsonStream::key(std::string_view name) {
-  item();
-  buffer_ += '"';
-  buffer_ += name;
-  buffer_ += '"';
-  buffer_ += ':';
-  if (indent_) buffer_ += ' ';
-  return *this;
 }
 
 void JsonStream::text(std::string_view value) {
@@ -53,22 +39,26 @@ void JsonStream::text(std::string_view value) {
     raw(json_string(value));
     return;
   }
-  buffer_ += '"';
-  buffer_ += value;
-  buffer_ += '"';
+  put('"');
+  raw(value);
+  put('"');
 }
 
 void JsonStream::integer(std::optional<std::int64_t> value) {
-  std::array<char, 32> digits{};
-  raw(value ? spell(digits, *value) : "null");
+  if (value) {
+    spell(*value);
+  } else {
+    null();
+  }
 }
 
 void JsonStream::real(std::optional<double> value) {
-  std::array<char, 32> digits{};
-  const std::string_view text = value ? spell(digits, *value) : "null";
-  raw(text);
+  if (!value) {
+    null();
+    return;
+  }
   // Readers take a column's type from its values.
-  if (value && text.find_first_of(".e") == std::string_view::npos) raw(".0");
+  if (std::ranges::none_of(spell(*value), [](char c) { return c == '.' || c == 'e'; })) raw(".0");
 }
 
 // Whole nanoseconds have an exact decimal form, which is quicker to find than a double's.
@@ -79,23 +69,24 @@ void JsonStream::ms(Time from, Time to) {
   }
   constexpr std::int64_t kNsPerMs = 1'000'000;
   const std::int64_t ns = (to - from).count();
-  integer(ns / kNsPerMs);
-  std::array<char, 32> digits{};
-  std::string_view fraction = spell(digits, kNsPerMs + ns % kNsPerMs);
-  digits[0] = '.';  // in place of the 1 that kept the leading zeros
-  while (fraction.size() > 2 && fraction.back() == '0') fraction.remove_suffix(1);
-  raw(fraction);
+  spell(ns / kNsPerMs);
+  const std::size_t point = size_;
+  spell(static_cast<std::uint32_t>(kNsPerMs + ns % kNsPerMs));
+  buffer_[point] = '.';  // in place of the 1 that kept the leading zeros
+  while (size_ > point + 2 && buffer_[size_ - 1] == '0') --size_;
 }
 
 void JsonStream::flush() {
-  sink_(buffer_);
-  buffer_.clear();
+  sink_({buffer_.data(), size_});
+  size_ = 0;
 }
+
+void JsonStream::grow(std::size_t bytes) { buffer_.resize(2 * (size_ + bytes)); }
 
 void JsonStream::new_line() {
   if (!indent_) return;
-  buffer_ += '\n';
-  buffer_.append(*indent_, ' ');
+  put('\n');
+  std::fill_n(take(*indent_), *indent_, ' ');
 }
 
 }  // namespace servecast::report

@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "report/run_record.h"
 #include "report/setup.h"
 #include "report/summary.h"
+#include "report/telemetry/manifest.h"
 #include "workload/identity.h"
 
 namespace servecast::report {
@@ -18,7 +20,8 @@ struct Prediction {
   Summary summary;  ///< `summarize(setup, record)`
   /// As `Workload::identity`. It owns what it needs, as a prediction outlives its run.
   std::function<workload::Identity(std::uint32_t session, std::uint32_t turn)> identity;
-  double wall_time_ms = 0;  ///< of the simulation
+  double wall_time_ms = 0;                       ///< of the simulation
+  std::optional<TelemetryManifest> telemetry{};  ///< if that was captured
 
   /// Otherwise results are still written, marked invalid, and the exit status is 1.
   bool valid() const { return summary.completed > 0; }

@@ -35,13 +35,17 @@ RunRecord record_run(const cluster::Deployment& deployment, workload::PrefixTree
   cluster::Observer& observer =
       options.observers.empty() ? static_cast<cluster::Observer&>(recorder) : several;
   cluster::Cluster cluster(deployment, tree, observer);
+  observer.on_run(cluster, workload);
   const bool capped = cluster::replay(cluster, workload, options.cap, options.progress);
   const WarmupTotals warmup = recorder.warmup();
   RunRecord record = std::move(recorder).finish();
   record.tiers = cluster.tier_totals();
   const std::shared_ptr<const workload::AgentLog> agents = workload.agent_log();
   if (capped) record.end = (agents ? agents->start : Time{}) + options.cap.time_since_epoch();
+  const Time cap = record.end;
   if (agents) add_agents(record, agents, warmup);
+  const Time end = std::max(cluster.now(), record.start() + record.end.time_since_epoch());
+  observer.on_finish(capped ? cap : end, capped);
   return record;
 }
 

@@ -88,6 +88,7 @@ void Tiers::end(Job& job) {
   ++totals.completed_jobs;
   totals.completed_bytes += static_cast<double>(job.blocks()) * port.settings_.block_bytes;
   totals.transfer_time += now_ - job.submitted;
+  if (on_end_) on_end_(job);
   port.on_end(job);
   wake(port);
   std::erase_if(watching_, [&](Port* other) {

@@ -3,7 +3,9 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "base/slab.h"
@@ -42,6 +44,8 @@ class Tiers {
   const std::vector<Port*>& advance();
 
   TierTotals totals() const;
+  /// `on_end` is told of each job as it ends.
+  void tell(std::function<void(const Job&)> on_end) { on_end_ = std::move(on_end); }
 
  private:
   friend class Port;
@@ -63,6 +67,7 @@ class Tiers {
   workload::PrefixTree& tree_;
   decltype(&make_extent_tier) make_pool_;
   const Time& now_;
+  std::function<void(const Job&)> on_end_;
 
   std::vector<std::unique_ptr<TierPool>> hosts_;
   std::vector<std::unique_ptr<TierPool>> storages_;

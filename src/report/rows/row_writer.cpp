@@ -40,9 +40,14 @@ void RowWriter::write(workload::RequestId id) {
   json_.key("admission_count").integer(std::ssize(admissions_));
   write_admissions();
   if (record_.agents) write_agent(*record_.agents, request);
+  const workload::AgentLog* log = record_.agents.get();
+  const std::string_view phase =
+      name_of(log ? log->phase_of(request.turn) : workload::Phase::kProfile);
+  if (names_phases_ || (log != nullptr && log->warmup)) json_.key("agentic_phase").text(phase);
   json_.key("arrival_time_ms").ms(request.arrival);
   write_decode_side(request, handoff);
   write_progress(request, id);
+  if (names_phases_) json_.key("phase").text(phase);
   write_if_given("play_id", play_id_);
   write_if_given("policy_class", identity_.policy_class);
   write_prefill_side(request, handoff, id);
@@ -67,7 +72,6 @@ void RowWriter::write_agent(const workload::AgentLog& log, const RequestRecord& 
   play_id_ = names.play_id;
   json_.key("agentic");
   write_agent_identity(json_, names);
-  if (log.warmup) json_.key("agentic_phase").text(name_of(log.phase_of(request.turn)));
 }
 
 void RowWriter::write_decode_side(const RequestRecord& request, const HandoffRecord& handoff) {

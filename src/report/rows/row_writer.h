@@ -18,6 +18,8 @@ class RowWriter {
   RowWriter(const Prediction& prediction, const RunRecord& record, JsonStream& json);
 
   void write(workload::RequestId id);
+  /// Has every row name its phase, as those of telemetry do.
+  void name_phases() { names_phases_ = true; }
 
  private:
   struct Admission {
@@ -60,6 +62,7 @@ class RowWriter {
   const Role& first_role_;
   const Role& last_role_;
   bool disaggregated_;
+  bool names_phases_ = false;
   std::vector<std::int64_t> preemption_ordinals_;
 
   // Of the current request.

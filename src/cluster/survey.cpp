@@ -1,0 +1,49 @@
+#include "cluster/survey.h"
+
+#include <algorithm>
+
+#include "cluster/cluster.h"
+
+namespace servecast::cluster {
+namespace {
+
+void survey_host(const kv::Port& port, const Rank& rank, std::vector<HostSurvey>& hosts) {
+  const bool shared = port.settings().host.shared;
+  if (shared && std::ranges::any_of(hosts, [](const HostSurvey& host) { return !host.owner; }))
+    return;
+  const kv::TierPool& pool = port.host();
+  hosts.push_back({shared ? std::nullopt : std::optional(rank),
+                   {pool.capacity(), pool.resident(), pool.used()},
+                   port.settings().block_bytes});
+}
+
+}  // namespace
+
+void Cluster::survey(Time at, Survey& survey) {
+  survey.hosts.clear();
+  if (prefill_) prefill_->survey(at, survey.prefill, survey.hosts);
+  serving_.survey(at, survey.serving, survey.hosts);
+}
+
+void Pool::survey(Time at, PoolSurvey& pool, std::vector<HostSurvey>& hosts) {
+  pool.ranks.clear();
+  for (Worker& worker : workers_) worker.survey(at, pool, hosts);
+}
+
+void Worker::survey(Time at, PoolSurvey& pool, std::vector<HostSurvey>& hosts) {
+  const Stretch made = catch_up(at);
+  for (std::size_t i = 0; i < ranks_.size(); ++i) {
+    RankSurvey& rank = pool.ranks.emplace_back();
+    rank.rank = ranks_[i];
+    rank.gauges = schedulers_[i]->gauges();
+    if (const kv::Port* port = schedulers_[i]->tiers()) survey_host(*port, ranks_[i], hosts);
+    rank.steady = made.passes > 0 ? flight(0).passes[i].steady : 0;
+    if (rank.steady == 0) continue;
+    rank.made = made;
+    rank.received = detokenizers_.empty()
+                        ? std::array{made, Stretch{}}
+                        : Detokenizer(detokenizers_[i]).deliver(made, rank.steady);
+  }
+}
+
+}  // namespace servecast::cluster

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "cluster/observer.h"
+#include "engine/gauges.h"
+#include "kv/tiers/totals.h"
+
+namespace servecast::cluster {
+
+enum class WorkerState : std::uint8_t { kStarting, kActive, kDraining, kGone };
+
+struct RankSurvey {
+  Rank rank;
+  WorkerState state = WorkerState::kActive;
+  engine::Gauges gauges{};
+  /// The passes of its stretch that have ended, which observers have yet to be told of.
+  Stretch made{};
+  /// The same as `Observer::on_stretch` would tell them. Either may be empty.
+  std::array<Stretch, 2> received{};
+  std::int64_t steady = 0;  ///< the requests in each of those passes
+};
+
+struct PoolSurvey {
+  std::vector<RankSurvey> ranks;    ///< by `Rank::index`, also those that are gone
+  std::int64_t router_pending = 0;  ///< requests that await placement
+};
+
+struct HostSurvey {
+  std::optional<Rank> owner;  ///< none for the pool that all ranks share
+  kv::Occupancy occupancy;
+  double block_bytes = 0;  ///< on one GPU
+};
+
+/// A cluster's state at one time.
+struct Survey {
+  PoolSurvey prefill;  ///< empty without such a pool
+  PoolSurvey serving;
+  std::vector<HostSurvey> hosts;
+};
+
+}  // namespace servecast::cluster
