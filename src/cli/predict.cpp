@@ -26,14 +26,16 @@ constexpr const char* kExamples = R"(Examples:
   servecast predict -c deployment.yaml --set traffic.load.concurrency=64 --output-dir run)";
 
 /// AISimulate's flags for what servecast does not do.
-constexpr std::array kUnsupportedFlags = {"--online", "--capture-telemetry",
-                                          "--telemetry-sample-interval-ms", "--export-html"};
+constexpr std::array kUnsupportedFlags = {"--online", "--export-html"};
 
 struct PredictArguments {
   config::Inputs inputs;
   Outputs outputs;
   bool capture_per_request = false;
   bool capture_kv_events = false;
+  bool capture_telemetry = false;
+  double sample_interval_ms = study::kDefaultSampleIntervalMs;
+  bool export_trace = false;
   std::vector<std::string> details;  // names of sections, or `all`
   bool power_diagnostics = false;
 };
@@ -73,9 +75,20 @@ void print_saved(const io::OutputFolder& folder) {
 
 study::Captures captures(const PredictArguments& arguments,
                          std::optional<io::OutputFolder>& folder) {
-  if (!arguments.capture_kv_events) return {};
-  if (!folder) fail_usage("--capture-kv-events has nowhere to write; add --output-dir");
-  return {.kv_events = study::result_file(*folder, "kv-events.jsonl")};
+  const auto file = [&](bool wanted, std::string_view flag, std::string_view name) {
+    if (!wanted) return report::Sink{};
+    if (!folder) fail_usage("{} has nowhere to write; add --output-dir", flag);
+    return study::result_file(*folder, name);
+  };
+  const auto telemetry = [&](std::string_view name) {
+    return file(arguments.capture_telemetry, "--capture-telemetry", name);
+  };
+  return {.samples = telemetry(report::kTelemetrySamplesFile),
+          .requests = telemetry(report::kTelemetryRequestsFile),
+          .lifecycle = telemetry(report::kTelemetryLifecycleFile),
+          .sample_interval_ms = arguments.sample_interval_ms,
+          .trace = file(arguments.export_trace, "--export-trace", "trace.json"),
+          .kv_events = file(arguments.capture_kv_events, "--capture-kv-events", "kv-events.jsonl")};
 }
 
 /// If no request completes it writes and prints its results, then throws.
@@ -112,6 +125,19 @@ void add_results(Command& command, PredictArguments& arguments) {
   command.flag("--capture-kv-events",
                "Also write kv-events.jsonl: the blocks that caches store and remove",
                [&] { arguments.capture_kv_events = true; });
+  command.flag("--capture-telemetry",
+               "Also write telemetry-*.jsonl: requests, and samples over time",
+               [&] { arguments.capture_telemetry = true; });
+  command.option("--telemetry-sample-interval-ms", "MS",
+                 "Capture telemetry with this time between samples (default 1000)",
+                 [&](const std::string& text) {
+                   arguments.capture_telemetry = true;
+                   arguments.sample_interval_ms =
+                       number_of("--telemetry-sample-interval-ms", text,
+                                 study::kLeastSampleIntervalMs, kMaxRunMs);
+                 });
+  command.flag("--export-trace", "Also write trace.json, a timeline to open in Perfetto",
+               [&] { arguments.export_trace = true; });
   command.choice(
       "--detail", "SECTIONS", "More sections: summary,memory,time,energy,source or all",
       {"summary", "memory", "time", "energy", "source", "all"},

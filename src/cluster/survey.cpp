@@ -37,12 +37,12 @@ void Worker::survey(Time at, PoolSurvey& pool, std::vector<HostSurvey>& hosts) {
     rank.rank = ranks_[i];
     rank.gauges = schedulers_[i]->gauges();
     if (const kv::Port* port = schedulers_[i]->tiers()) survey_host(*port, ranks_[i], hosts);
-    rank.steady = made.passes > 0 ? flight(0).passes[i].steady : 0;
-    if (rank.steady == 0) continue;
+    if (has_passes()) rank.pass = &flight(0).passes[i];
+    if (made.passes == 0 || rank.steady() == 0) continue;
     rank.made = made;
     rank.received = detokenizers_.empty()
                         ? std::array{made, Stretch{}}
-                        : Detokenizer(detokenizers_[i]).deliver(made, rank.steady);
+                        : Detokenizer(detokenizers_[i]).deliver(made, rank.steady());
   }
 }
 

@@ -17,11 +17,15 @@ struct RankSurvey {
   Rank rank;
   WorkerState state = WorkerState::kActive;
   engine::Gauges gauges{};
+  /// The oldest pass in flight, if any; in a stretch, the first of it.
+  const engine::Pass* pass = nullptr;
   /// The passes of its stretch that have ended, which observers have yet to be told of.
   Stretch made{};
   /// The same as `Observer::on_stretch` would tell them. Either may be empty.
   std::array<Stretch, 2> received{};
-  std::int64_t steady = 0;  ///< the requests in each of those passes
+
+  /// The requests in each of those passes.
+  std::int64_t steady() const { return pass ? pass->steady : 0; }
 };
 
 struct PoolSurvey {

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "study/simulate.h"
 #include "study/traffic.h"
 
 namespace servecast::study {
@@ -14,9 +13,7 @@ report::Prediction predict(config::Scenario& scenario, PredictOptions options) {
   const std::optional<workload::LoadedTrace> trace =
       load_trace(scenario.traffic, std::move(options.trace_rows), options.progress, remarks);
   const Plan plan = make_plan(scenario, specs, trace, std::move(remarks));
-  report::Prediction prediction = simulate(plan, {.progress = options.progress});
-  if (options.captures.any()) capture(plan, prediction, options.captures, options.progress);
-  return prediction;
+  return capture(plan, options.captures, options.progress);
 }
 
 }  // namespace servecast::study
