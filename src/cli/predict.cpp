@@ -31,6 +31,7 @@ constexpr std::array kUnsupportedFlags = {"--online", "--export-html"};
 struct PredictArguments {
   config::Inputs inputs;
   Outputs outputs;
+  bool explain = false;
   bool capture_per_request = false;
   bool capture_kv_events = false;
   bool capture_telemetry = false;
@@ -102,8 +103,9 @@ void predict(const PredictArguments& arguments) {
 
   const report::Prediction prediction = [&] {
     ProgressBar bar;
-    return study::predict(scenario,
-                          {.progress = bar.callback(), .captures = captures(arguments, folder)});
+    return study::predict(scenario, {.progress = bar.callback(),
+                                     .captures = captures(arguments, folder),
+                                     .explain = arguments.explain});
   }();
 
   if (folder) study::save(scenario, prediction, options, *folder);
@@ -120,6 +122,8 @@ void add_results(Command& command, PredictArguments& arguments) {
   command.group("Results");
   add_folder(command, arguments.outputs);
   add_format(command, arguments.outputs.json);
+  command.flag("--explain", "Say why the slowest requests are slow, and simulate remedies",
+               [&] { arguments.explain = true; });
   command.flag("--capture-per-request", "Also write requests.jsonl, a row for each request",
                [&] { arguments.capture_per_request = true; });
   command.flag("--capture-kv-events",

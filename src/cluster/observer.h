@@ -4,6 +4,7 @@
 
 #include "engine/pass.h"
 #include "engine/settings.h"
+#include "engine/wait_listener.h"
 #include "kv/listener.h"
 #include "routing/policy.h"
 
@@ -51,6 +52,8 @@ class Observer {
   virtual void on_start(workload::PrefixTree& /*tree*/, const Time& /*now*/) {}
   /// Asked once for each cache, as it is made: who is to be told of its blocks, if anyone.
   virtual kv::Listener* listen(const Rank& /*rank*/, kv::Tier /*tier*/) { return nullptr; }
+  /// Likewise for each rank: who is to be told why its requests wait.
+  virtual engine::WaitListener* listen_to_waits(const Rank& /*rank*/) { return nullptr; }
 
   /// Asked once for each rank: whether `engine::Gauges::lookups` are wanted.
   virtual bool counts_lookups() const { return false; }

@@ -33,6 +33,11 @@ class Observers final : public Observer {
     return wanted;
   }
   void on_finish(Time end, bool capped) override { tell(&Observer::on_finish, end, capped); }
+  engine::WaitListener* listen_to_waits(const Rank& rank) override {
+    for (Observer* observer : all_)
+      if (engine::WaitListener* listener = observer->listen_to_waits(rank)) return listener;
+    return nullptr;
+  }
   void on_arrival(const workload::Request& request) override {
     tell(&Observer::on_arrival, request);
   }

@@ -56,6 +56,7 @@ Worker::Worker(const PoolSettings& settings, std::uint32_t index, engine::Surrou
                                  static_cast<std::uint16_t>(around.rank % together)};
     ranks_.push_back({engine.role, target, around.rank});
     around.listener = observer.listen(ranks_.back(), kv::Tier::kGpu);
+    around.waits = observer.listen_to_waits(ranks_.back());
     if (settings.offload)
       around.tiers =
           &connect(tiers, settings, *settings.offload, ranks_.back(), around.listener, observer);

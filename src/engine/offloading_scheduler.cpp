@@ -44,7 +44,7 @@ std::optional<OffloadingScheduler::Verdict> OffloadingScheduler::look_below(Sequ
   if (blocks_to_emit(sequence) + spare + state_to_start(sequence, hit.state) - hit.whole.held +
           blocks_promised() >
       pool_->available())
-    return Verdict::kBlocked;
+    return blocked_by_kv();
   // If these blocks are still being stored, the load waits and the pass does not.
   const Time pass_fence = tiers_->exchange_fence({});
   open(sequence, hit);

@@ -21,6 +21,11 @@ class OffloadingScheduler : public PagedScheduler {
 
   using PagedScheduler::PagedScheduler;
 
+  Verdict blocked_by_kv() {
+    lack_ = Lack::kKv;
+    return Verdict::kBlocked;
+  }
+
   /// What a request holds when it gets its next token.
   virtual std::int32_t blocks_to_emit(const Sequence& sequence) const = 0;
   bool prefetches() const final { return false; }

@@ -17,7 +17,8 @@ Scheduler::Scheduler(const Settings& settings, const Surroundings& around)
       tiers_(around.tiers),
       steady_(settings.block_size),
       forms_steady_batch_(around.machinery.fast_forward && settings.speculation.drafts() == 0 &&
-                          settings.pipeline_stages == 1) {}
+                          settings.pipeline_stages == 1),
+      wait_listener_(around.waits) {}
 
 kv::CacheSettings Scheduler::cache_settings(const Surroundings& around) const {
   return {.block_size = settings_.block_size,
@@ -65,6 +66,17 @@ void Scheduler::plan(Pass& pass, const Group& group) {
   if (!canceled_.empty()) end_canceled(pass);
   schedule(pass, group);
   if (tiers_) pass.not_before = tiers_->end_plan();
+  if (!wait_listener_) return;
+  wait_listener_->on_planned(pass.number);
+  tell_lack();
+}
+
+void Scheduler::tell_lack() {
+  if (waiting_.empty() && parked_.empty()) lack_ = Lack::kNothing;
+  Lack lack = expected_.empty() ? lack_ : lack_to_reserve_;
+  if (running_count() >= settings_.max_sequences) lack = Lack::kSlots;
+  const bool backed_up = lack != Lack::kNothing && held_count_ + reserved_count_ > running_count();
+  wait_listener_->on_lack(backed_up ? Lack::kHeldByHandoffs : lack);
 }
 
 void Scheduler::end_canceled(Pass& pass) {
@@ -132,7 +144,9 @@ void Scheduler::expect(const Request& request) {
 std::optional<Reservation> Scheduler::reserve_next() {
   if (expected_.empty()) return std::nullopt;
   Sequence& sequence = *expected_.front();
+  lack_to_reserve_ = Lack::kNothing;
   const std::optional<std::int32_t> missing_blocks = reserve(sequence);
+  if (wait_listener_) tell_lack();
   reservation_failed_ = !missing_blocks;
   if (!missing_blocks) return std::nullopt;
   if (tiers_) tiers_->write_back();
@@ -179,6 +193,7 @@ Sequence* Scheduler::take_arrived() {
 }
 
 void Scheduler::admit(Sequence& sequence, Tokens reused, Pass& pass) {
+  lack_ = Lack::kNothing;
   sequence.running = true;
   sequence.order = next_order_++;
   running_.push_back(&sequence);
@@ -192,6 +207,7 @@ void Scheduler::preempt(Sequence& sequence, Pass& pass) {
   sequence.was_preempted = true;
   sequence.computed = 0;
   pass.preempted.push_back(sequence.id);
+  lack_ = Lack::kKv;
 }
 
 void Scheduler::reject(Sequence& sequence, Reason reason, Pass& pass) const {

@@ -132,6 +132,12 @@ class Scheduler {
     return settings_.pipeline_stages > 1 && sequence.last_pass > completed_pass_;
   }
 
+  /// For `reserve` to fail with.
+  std::nullopt_t no_room(Lack lack) {
+    lack_to_reserve_ = lack;
+    return std::nullopt;
+  }
+
   /// A decode rank readmits nothing while a hand-off waits for room.
   bool may_readmit() const { return expected_.empty(); }
   /// The next request of `arrived_`, if it has a slot and no pre-empted request is ahead of it.
@@ -198,11 +204,14 @@ class Scheduler {
   std::optional<Lookups> lookups_;
   /// Off for the plain twin, and where requests do not gain one token a pass.
   const bool forms_steady_batch_;
+  /// Why it last failed to admit a request, if it has admitted none since. No rule reads it.
+  Lack lack_ = Lack::kNothing;
 
  private:
   Sequence& make_sequence(const workload::Request& request);
   void end(Sequence& sequence, workload::Status status, workload::Reason reason, Pass& pass) const;
   void end_canceled(Pass& pass);
+  void tell_lack();
   bool has_tier_work() const;
   void notice_transfers(Pass& pass);
   bool prefetch(Sequence& sequence);
@@ -213,12 +222,14 @@ class Scheduler {
   void leave_steady(Pass& pass);
   void discard(Sequence& sequence);
 
+  WaitListener* const wait_listener_;  // null if nobody listens
   Slab<Sequence> sequences_;
   std::vector<workload::RequestId> canceled_;
   std::size_t sequences_made_ = 0;
   kv::LeaseId lease_count_ = 0;
   std::int64_t completed_pass_ = -1;
   bool reservation_failed_ = false;
+  Lack lack_to_reserve_ = Lack::kNothing;
 };
 
 std::unique_ptr<Scheduler> make_scheduler(const Settings& settings, const Surroundings& around);

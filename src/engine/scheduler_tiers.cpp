@@ -21,7 +21,11 @@ void Scheduler::notice_transfers(Pass& pass) {
   const bool has_news = tiers_->has_news();
   for (const kv::Job* job : tiers_->begin_plan(pass.number)) on_transfer(*job);
   if (!has_news) return;
-  for (Sequence* sequence : parked_) sequence->offload.asleep = sequence->offload.loading;
+  for (Sequence* sequence : parked_) {
+    sequence->offload.asleep = sequence->offload.loading;
+    if (wait_listener_ != nullptr && !sequence->offload.asleep)
+      wait_listener_->on_wake(sequence->id);
+  }
   if (!prefetches()) return;
   std::erase_if(parked_, [&](Sequence* sequence) {
     const kv::Port::HostRun run = tiers_->look_up({sequence->tokens.edge, sequence->offload.gpu_hit,
@@ -71,6 +75,7 @@ std::int64_t Scheduler::blocks_without_tier_events() const {
 }
 
 void Scheduler::sleep(Sequence& sequence) {
+  if (wait_listener_) wait_listener_->on_sleep(sequence.id);
   sequence.offload.asleep = true;
   tiers_->watch();
 }

@@ -127,11 +127,12 @@ std::optional<std::int32_t> Sglang::reserve(Sequence& sequence) {
   if (swaps_) {
     // A small batch has extra slots for requests that are still being prefilled.
     const int slots = settings_.max_sequences * (settings_.max_sequences <= kSmallBatch ? 3 : 1);
-    if (!waiting_.empty() || active_count() >= slots) return std::nullopt;
+    if (!waiting_.empty()) return no_room(Lack::kKv);
+    if (active_count() >= slots) return no_room(Lack::kSlots);
     spare = spare_pages(active_count());
   }
   if (missing + hit.unlocked + spare + state_to_receive(sequence) > cache_->available())
-    return std::nullopt;
+    return no_room(Lack::kKv);
   lock(sequence, most);
   if (states_) states_->receive(sequence);
   grow(sequence, sequence.prompt);

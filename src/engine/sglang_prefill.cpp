@@ -24,6 +24,7 @@ Tokens reserved_output(const Sequence& sequence) {
 bool Sglang::try_prefill(Pass& pass, const Group& group) {
   if (!has_prompts()) return false;
   if (!chunked_ && !has_slot()) {
+    lack_ = Lack::kSlots;
     full_ = !loose_ && settings_.role != Role::kPrefill;
     return false;
   }
@@ -97,6 +98,7 @@ void Sglang::add_waiting(Budget& budget, Pass& pass) {
                        : add_whole_tested(sequence, budget, pass);
     if (verdict == Verdict::kNoBudget) return;
     if (verdict == Verdict::kNoMemory && others_hold_kv(nullptr)) {
+      lack_ = has_slot() ? Lack::kKv : Lack::kSlots;
       full_ = !loose_ && settings_.role != Role::kPrefill;
       return;
     }

@@ -4,6 +4,7 @@
 
 #include "base/time.h"
 #include "engine/machinery.h"
+#include "engine/wait_listener.h"
 #include "kv/listener.h"
 #include "workload/prefix_tree.h"
 
@@ -22,6 +23,7 @@ struct Surroundings {
   std::uint32_t rank = 0;            ///< its index in its pool
   kv::Listener* listener = nullptr;  ///< of its GPU cache, if any
   kv::Port* tiers = nullptr;         ///< if there are any below that
+  WaitListener* waits = nullptr;     ///< if anyone asks why requests wait
 };
 
 }  // namespace servecast::engine

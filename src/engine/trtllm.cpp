@@ -73,9 +73,9 @@ class Trtllm final : public PagedScheduler {
 
   std::optional<std::int32_t> reserve(Sequence& sequence) override {
     const auto unadmitted = like_vllm_ ? 0 : reserved_count_ + std::ssize(arrived_);
-    if (running_count() + unadmitted >= settings_.max_sequences) return std::nullopt;
+    if (running_count() + unadmitted >= settings_.max_sequences) return no_room(Lack::kSlots);
     if (blocks_to_start(sequence) + state_to_receive(sequence) > unclaimed_blocks())
-      return std::nullopt;
+      return no_room(Lack::kKv);
     open_to_receive(sequence, 0);
     stake_claim(sequence);
     grow_within_claim(sequence, blocks_for(sequence.prompt));
@@ -233,7 +233,10 @@ class Trtllm final : public PagedScheduler {
     // Eviction shortens a hit, but may also turn it from an idle copy to a held one.
     head_may_unblock_ |= hit.whole.held < hit.whole.blocks;
     const std::int64_t blocks = blocks_to_start(sequence) + state_to_start(sequence, hit.state);
-    if (blocks - hit.whole.held + passed_over_blocks > unclaimed_blocks()) return Verdict::kBlocked;
+    if (blocks - hit.whole.held + passed_over_blocks > unclaimed_blocks()) {
+      lack_ = Lack::kKv;
+      return Verdict::kBlocked;
+    }
     if (!settings_.chunked_prefill && sequence.prompt - reused > budget_) return Verdict::kBlocked;
     const Tokens wanted = sequence.length() - reused;
     const Tokens tokens = chunk(reused, wanted);

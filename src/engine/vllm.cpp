@@ -87,10 +87,11 @@ class Vllm final : public OffloadingScheduler {
   }
 
   std::optional<std::int32_t> reserve(Sequence& sequence) override {
-    if (running_count() >= settings_.max_sequences) return std::nullopt;
+    if (running_count() >= settings_.max_sequences) return no_room(Lack::kSlots);
     const auto hit = match(sequence, sequence.prompt);
     const std::int32_t blocks = blocks_for(sequence.prompt);
-    if (blocks - hit.held + state_to_receive(sequence) > pool_->available()) return std::nullopt;
+    if (blocks - hit.held + state_to_receive(sequence) > pool_->available())
+      return no_room(Lack::kKv);
     open_to_receive(sequence, hit.blocks);
     grow(sequence, blocks);
     return blocks - hit.blocks;
@@ -273,7 +274,8 @@ class Vllm final : public OffloadingScheduler {
       const std::int64_t spare = running_count() > 0 ? watermark_blocks_ : 0;
       if (const auto verdict = look_below(sequence, spare)) return *verdict;
     }
-    if (!fits(sequence, hit)) return Verdict::kBlocked;
+    if (!may_start(sequence, hit.tokens)) return Verdict::kBlocked;
+    if (!fits(sequence, hit)) return blocked_by_kv();
     open(sequence, hit);
     admit(sequence, hit.tokens, pass);
     run(sequence, next_step(sequence, budget_));
@@ -285,9 +287,8 @@ class Vllm final : public OffloadingScheduler {
     Tokens hit = hittable_tokens(sequence);
     if (settings_.rules.recomputes_loaded_block) hit -= hit % settings_.block_size;
     hit = std::min(hit, sequence.computed);
-    if (!may_start(sequence, hit) ||
-        blocks_to_emit(sequence) - sequence.blocks > pool_->available())
-      return Verdict::kBlocked;
+    if (!may_start(sequence, hit)) return Verdict::kBlocked;
+    if (blocks_to_emit(sequence) - sequence.blocks > pool_->available()) return blocked_by_kv();
     sequence.computed = hit;
     admit(sequence, hit, pass);
     note_host_reuse(sequence, sequence.offload.gpu_hit, pass);
@@ -328,7 +329,6 @@ class Vllm final : public OffloadingScheduler {
   }
 
   bool fits(const Sequence& sequence, const Prefix& hit) const {
-    if (!may_start(sequence, hit.tokens)) return false;
     const std::int64_t room =
         pool_->available() + hit.whole.held - state_to_start(sequence, hit.state);
     // Alone, beside KV that hand-offs pin, it would pre-empt itself over and over.

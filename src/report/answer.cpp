@@ -8,6 +8,7 @@
 #include "report/answer_agents.h"
 #include "report/answer_breakdowns.h"
 #include "report/answer_details.h"
+#include "report/explain/wording.h"
 #include "report/figures.h"
 #include "report/findings.h"
 #include "report/html_page.h"
@@ -172,6 +173,7 @@ void add_answer(Page& page, const Prediction& prediction) {
     page.gap();
   }
   add_setup(page, prediction.setup);
+  add_explanation(page, prediction);
 }
 
 }  // namespace

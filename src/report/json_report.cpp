@@ -22,6 +22,7 @@ void add_nested_totals(Json& report, const Setup& setup) {
 
 Json summary_with_rows(const Prediction& prediction, const JsonOptions& options) {
   Json json = summary_json(prediction);
+  add_explanation(json, prediction);
   if (options.per_request) json["per_request"] = nullptr;  // `write` streams the rows in
   return json;
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -13,6 +14,8 @@
 
 namespace servecast::report {
 
+struct Explanation;
+
 /// One finished run: all that its results are written from.
 struct Prediction {
   Setup setup;
@@ -20,8 +23,9 @@ struct Prediction {
   Summary summary;  ///< `summarize(setup, record)`
   /// As `Workload::identity`. It owns what it needs, as a prediction outlives its run.
   std::function<workload::Identity(std::uint32_t session, std::uint32_t turn)> identity;
-  double wall_time_ms = 0;                       ///< of the simulation
-  std::optional<TelemetryManifest> telemetry{};  ///< if that was captured
+  double wall_time_ms = 0;                           ///< of the simulation
+  std::optional<TelemetryManifest> telemetry{};      ///< if that was captured
+  std::shared_ptr<const Explanation> explanation{};  ///< null unless it was asked for
 
   /// Otherwise results are still written, marked invalid, and the exit status is 1.
   bool valid() const { return summary.completed > 0; }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "base/error.h"
 #include "report/kv_events.h"
@@ -86,7 +87,8 @@ void capture_kv_events(Plan plan, const report::Prediction& prediction, const re
 
 }  // namespace
 
-report::Prediction capture(const Plan& plan, const Captures& captures, const Progress& progress) {
+report::Prediction capture(const Plan& plan, const Captures& captures, const Progress& progress,
+                           std::vector<cluster::Observer*> observers) {
   const double interval_ms = captures.sample_interval_ms;
   if (std::isnan(interval_ms) || interval_ms < kLeastSampleIntervalMs || interval_ms > kMaxRunMs)
     fail_usage("the time between samples must be from {:g} to {:g} ms, not {:g}",
@@ -98,7 +100,7 @@ report::Prediction capture(const Plan& plan, const Captures& captures, const Pro
   report::LifecycleWriter lifecycle(captures.lifecycle);
   report::TraceWriter trace(plan.deployment, captures.trace);
 
-  SimulateOptions options{.progress = progress};
+  SimulateOptions options{.progress = progress, .observers = std::move(observers)};
   if (captures.samples) options.observers.push_back(&sampler);
   if (captures.lifecycle) options.observers.push_back(&lifecycle);
   if (captures.trace) options.observers.push_back(&trace);

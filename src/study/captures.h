@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "base/progress.h"
+#include "cluster/observer.h"
 #include "report/json_report.h"
 #include "report/prediction.h"
 #include "study/plan.h"
@@ -29,7 +31,8 @@ struct Captures {
 
 /// Simulates `plan`, and writes the streams that are asked for. Their writers only watch the run,
 /// so the prediction is that of `simulate`. KV events alone need every pass, and watch a second
-/// run that skips none.
-report::Prediction capture(const Plan& plan, const Captures& captures, const Progress& progress);
+/// run that skips none. `observers` watch the first.
+report::Prediction capture(const Plan& plan, const Captures& captures, const Progress& progress,
+                           std::vector<cluster::Observer*> observers = {});
 
 }  // namespace servecast::study

@@ -2,18 +2,21 @@
 
 #include <utility>
 
-#include "study/traffic.h"
+#include "report/explain/time_logger.h"
+#include "study/explain/explain.h"
+#include "study/runs/planner.h"
 
 namespace servecast::study {
 
 report::Prediction predict(config::Scenario& scenario, PredictOptions options) {
-  model::Remarks remarks{.warnings = scenario.warnings};
-  // Names come first, so that a misspelt one does not wait for a long trace to be read.
-  const Specs specs = look_up(scenario, remarks);
-  const std::optional<workload::LoadedTrace> trace =
-      load_trace(scenario.traffic, std::move(options.trace_rows), options.progress, remarks);
-  const Plan plan = make_plan(scenario, specs, trace, std::move(remarks));
-  return capture(plan, options.captures, options.progress);
+  Planner planner(std::move(options.trace_rows));
+  const Plan plan = planner.plan(scenario, options.progress);
+  if (!options.explain) return capture(plan, options.captures, options.progress);
+  report::TimeLogger logger(plan.deployment, plan.front_end);
+  report::Prediction prediction = capture(plan, options.captures, options.progress, {&logger});
+  prediction.explanation =
+      explain(scenario, plan, prediction, std::move(logger).finish(), planner, options.progress);
+  return prediction;
 }
 
 }  // namespace servecast::study

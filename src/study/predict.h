@@ -15,6 +15,7 @@ struct PredictOptions {
   /// JSON Lines read in place of the trace's files. Messages call them by the first path.
   std::optional<std::string> trace_rows{};
   Captures captures{};
+  bool explain = false;  ///< also find why the slowest requests are slow, and try remedies
 };
 
 /// Runs `scenario`, and stores in it what was chosen or looked up, so that its resolved YAML

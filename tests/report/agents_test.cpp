@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cluster/foresight.h"
+#include "report/causes.h"
 #include "report/kv_events.h"
 #include "report/random_agents.h"
 #include "report/record_run.h"
@@ -75,6 +76,14 @@ TEST(RandomScenarios, WithAgentsTheFastPathEqualsItsPlainTwin) {
   });
   EXPECT_GE(canceled, count / 4) << "the scenarios no longer cancel requests";
   EXPECT_GE(warmed, count / 20) << "the scenarios no longer pass a barrier";
+}
+
+TEST(RandomScenarios, CausesSumToEachLatencyOfAgents) {
+  ByCause<Duration> totals;
+  testing::for_each_seed(300, [&](std::uint64_t seed) {
+    testing::expect_exact_causes(draw_agent_scenario(seed), totals);
+  });
+  EXPECT_GT(totals[Cause::kKvWait], Duration{});
 }
 
 TEST(RandomScenarios, AgentsKeepTheirEdgesAndHaveOneLifecycle) {

@@ -6,9 +6,11 @@
 
 #include "base/random.h"
 #include "model/load.h"
+#include "report/causes.h"
 #include "report/random_scenario.h"
 #include "report/record_run.h"
 #include "report/ttft_stages.h"
+#include "report/twins.h"
 #include "timing/afd_timer.h"
 #include "timing/planning_timer.h"
 #include "workload/images.h"
@@ -35,6 +37,10 @@ class StagedScenario {
     RunRecord record = record_run(scenario_.deployment, tree, *workload, {.cap = scenario_.cap});
     EXPECT_TRUE(scenario_.cap != kNever || tree.size() == 0) << "prompts outlive the run";
     return record;
+  }
+
+  void expect_exact_causes(ByCause<Duration>& totals) const {
+    testing::expect_exact_causes(scenario_, totals, image_tokens_);
   }
 
  private:
@@ -140,6 +146,13 @@ TEST(RandomScenarios, WithStagesTheFastPathEqualsItsPlainTwin) {
     expect_same(fast, scenario.run(false));
     expect_stages_in_order(fast);
   }
+}
+
+TEST(RandomScenarios, CausesSumToEachLatencyWithStages) {
+  ByCause<Duration> totals;
+  testing::for_each_seed(
+      300, [&](std::uint64_t seed) { StagedScenario(seed).expect_exact_causes(totals); });
+  EXPECT_GT(totals[Cause::kHost], Duration{});
 }
 
 }  // namespace

@@ -14,6 +14,7 @@ using Json = nlohmann::json;
 Json summary_json(const Prediction& prediction);
 void add_tiers(Json& json, const Prediction& prediction);
 void add_classes(Json& json, const Prediction& prediction);
+void add_explanation(Json& json, const Prediction& prediction);
 void add_agents(Json& json, const Prediction& prediction);
 void add_limits(Json& json, const Prediction& prediction);
 

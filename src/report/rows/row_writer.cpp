@@ -45,6 +45,7 @@ void RowWriter::write(workload::RequestId id) {
       name_of(log ? log->phase_of(request.turn) : workload::Phase::kProfile);
   if (names_phases_ || (log != nullptr && log->warmup)) json_.key("agentic_phase").text(phase);
   json_.key("arrival_time_ms").ms(request.arrival);
+  write_causes(id);
   write_decode_side(request, handoff);
   write_progress(request, id);
   if (names_phases_) json_.key("phase").text(phase);

@@ -45,6 +45,8 @@ class RowWriter {
   void write_ending(const RequestRecord& request, const HandoffRecord& handoff,
                     workload::RequestId id);
 
+  void write_causes(workload::RequestId id);  // in causes.cpp
+
   // In histories.cpp.
   /// For each setback that is a pre-emption, its place among them all in order of time.
   static std::vector<std::int64_t> number_preemptions(const std::vector<Setback>& setbacks);
