@@ -16,7 +16,8 @@ namespace servecast::config {
 namespace {
 
 std::vector<std::string> shell_words(std::string_view command) {
-  const std::string line(command.substr(0, command.find_last_not_of(" \t\r\n") + 1));
+  std::string line(command.substr(0, command.find_last_not_of(" \t\r\n") + 1));
+  std::erase(line, '\r');  // of a command that was copied on Windows
   wordexp_t expansion{};
   const int error = wordexp(line.c_str(), &expansion, WRDE_NOCMD | WRDE_UNDEF);
   if (error == WRDE_BADVAL || error == WRDE_CMDSUB)

@@ -3,44 +3,53 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "config/server/server_flags.h"
 #include "study/launch/fleet.h"
+#include "study/mix.h"
 
 namespace servecast::study::launch {
 namespace {
 
 using config::LoadType;
 using config::ServerFlag;
+using workload::Lengths;
 using enum ServerFlag::Form;
 
+/// Of several keys with one flag, the first that has a value is written.
 constexpr auto kFlags = std::to_array<ServerFlag>({
-    {"traffic.source.new_input_tokens_per_turn", "--isl"},
-    {"traffic.source.output_tokens", "--osl"},
-    {"traffic.source.output_tokens_per_turn", "--osl"},
     {"traffic.source.cached_prefix_tokens", "--prefix-prompt-length", kValue, "0"},
     {"traffic.source.session.turns", "--conversation-turn-mean"},
     {"traffic.source.session.inter_turn_delay_ms", "--conversation-turn-delay-mean", kValue, "0.0"},
-    {"traffic.source.format", "--custom-dataset-type", kValue, "",
-     "mooncake=mooncake_trace mooncake-delta=mooncake_trace bailian=bailian_trace "
-     "burstgpt=burst_gpt_trace weka=weka_trace"},
-    {"traffic.source.block_size", "--isl-block-size"},
     {"traffic.source.images.width", "--image-width-mean"},
     {"traffic.source.images.height", "--image-height-mean"},
     {"traffic.source.images.count", "--image-batch-size"},
     {"traffic.source.images.encoding", "--image-format"},
-    {"traffic.load.type", "--arrival-pattern", kValue, "", "poisson constant_rate=constant"},
+    {"traffic.load.type", "--arrival-pattern", kValue, "", "poisson gamma constant_rate=constant"},
     {"traffic.load.concurrency", "--concurrency"},
     {"traffic.load.requests_per_second", "--request-rate"},
-    {"traffic.load.seed", "--random-seed"},
+    {"traffic.load.agentic_lanes", "--concurrency"},
+    {"traffic.load.agentic_profile.duration_seconds", "--benchmark-duration"},
+    {"traffic.load.agentic_profile.response_grace_seconds", "--benchmark-grace-period"},
+    {"traffic.load.agentic_profile.tree_idle_cap_seconds", "--trace-idle-gap-cap-seconds"},
+    {"traffic.load.agentic_profile.global_idle_cap_seconds", "--system-idle-gap-cap-seconds"},
     {"traffic.load.speedup", "--synthesis-speedup-ratio", kValue, "1.0"},
     {"traffic.stop.requests", "--request-count"},
     // With fewer prompts it would repeat them, and the cache would serve the repeats.
     {"traffic.stop.requests", "--num-dataset-entries"},
     {"traffic.stop.sessions", "--conversation-num"},
     {"traffic.stop.max_virtual_time_seconds", "--benchmark-duration"},
+    {"traffic.load.agentic_snapshot.seed", "--random-seed"},
+    {"traffic.load.seed", "--random-seed"},
+    {"traffic.source.seed", "--random-seed"},
 });
+
+constexpr ServerFlag kFormat = {"traffic.source.format", "--custom-dataset-type", kValue, "",
+                                "mooncake=mooncake_trace mooncake-delta=mooncake_trace "
+                                "bailian=bailian_trace burstgpt=burst_gpt_trace weka=weka_trace"};
 
 constexpr auto kLimits = std::to_array<ServerFlag>({
     {"evaluation.sla.ttft_ms", "time_to_first_token"},
@@ -48,20 +57,74 @@ constexpr auto kLimits = std::to_array<ServerFlag>({
     {"evaluation.sla.e2e_ms", "request_latency"},
 });
 
-Words synthetic_flags(const config::Traffic& traffic, Settings& settings) {
-  const config::Source& source = traffic.source;
-  Words words;
-  if (settings.take("traffic.source.input_tokens")) {
-    // The prefix is added to it.
-    words = {"--isl", std::to_string(source.input_tokens - source.cached_prefix_tokens)};
-    if (source.cached_prefix_tokens > 0) append(words, {"--num-prefix-prompts", "1"});
+/// AIPerf draws only from normal distributions.
+double stddev_of(const Lengths& lengths, Settings& settings) {
+  using enum Lengths::Shape;
+  if (lengths.shape != kFixed && lengths.shape != kNormal)
+    settings.caution("AIPerf draws lengths from a normal distribution of this mean and deviation.");
+  const double stddev =
+      lengths.shape == kUniform ? (lengths.max - lengths.min) / std::sqrt(12.0) : lengths.stddev;
+  return std::round(stddev);
+}
+
+/// `512|40,128|0:75;...`: the lengths of each class, and its percentage.
+std::string length_pairs(const workload::Mix& mix, Tokens prefix, Settings& settings) {
+  double weight = 0;
+  for (const workload::Mix::Class& one : mix.classes) weight += one.weight;
+  Words pairs;
+  for (const workload::Mix::Class& one : mix.classes)
+    pairs.push_back(fmt::format("{}|{},{}|{}:{:.6f}", std::max<Tokens>(one.input.mean - prefix, 1),
+                                stddev_of(one.input, settings), one.output.mean,
+                                stddev_of(one.output, settings), 100 * one.weight / weight));
+  return fmt::to_string(fmt::join(pairs, ";"));
+}
+
+Words length_flags(const config::Traffic& traffic, Settings& settings) {
+  for (const char* key : {"input_tokens", "output_tokens", "new_input_tokens_per_turn",
+                          "output_tokens_per_turn", "input_distribution", "output_distribution"})
+    settings.take(fmt::format("traffic.source.{}", key));
+  // AIPerf adds the prefix to the length.
+  const Tokens prefix = traffic.source.cached_prefix_tokens;
+  const workload::Mix mix = make_mix(traffic);
+  if (settings.take("traffic.classes")) {
+    settings.caution("AIPerf sends the lengths of the classes, but not their priorities or limits.");
+    return {"--sequence-distribution", length_pairs(mix, prefix, settings)};
   }
+  Words words = {"--isl", std::to_string(std::max<Tokens>(traffic.source.mean_input() - prefix, 1)),
+                 "--osl", std::to_string(traffic.source.mean_output())};
+  for (const workload::Mix::Class& all : mix.classes)
+    append(words, {"--isl-stddev", fmt::to_string(stddev_of(all.input, settings)), "--osl-stddev",
+                   fmt::to_string(stddev_of(all.output, settings))});
+  return words;
+}
+
+Words synthetic_flags(const config::Traffic& traffic, Settings& settings) {
+  const config::Load& load = traffic.load;
+  Words words = length_flags(traffic, settings);
+  if (traffic.source.cached_prefix_tokens > 0) append(words, {"--num-prefix-prompts", "1"});
+  if (settings.take("traffic.load.cv"))
+    append(words, {"--arrival-smoothness", fmt::format("{:g}", 1 / (load.cv * load.cv))});
   if (settings.take("traffic.load.sessions_per_second")) {
-    words = {"--request-rate",
-             fmt::format("{}", traffic.load.sessions_per_second * source.session.turns)};
+    append(words, {"--request-rate",
+                   fmt::to_string(load.sessions_per_second * traffic.source.session.turns)});
     settings.caution("AIPerf paces all turns, where the simulation paces the first of each chat.");
   }
   return words;
+}
+
+Words pacing_flags(const config::Traffic& traffic, const workload::TraceNotes& notes) {
+  // Only this scenario starts lanes in the middle of runs. It objects to any other settings.
+  if (traffic.agents.snapshot_seed)
+    return {"--scenario",
+            "inferencex-agentx-mvp",
+            "--unsafe-override",
+            "--trajectory-start-min-ratio",
+            "0.25",
+            "--trajectory-start-max-ratio",
+            "0.75"};
+  if (traffic.load.type == LoadType::kTraceTimestamps && !traffic.agents.lanes)
+    return {"--fixed-schedule", "--fixed-schedule-auto-offset"};
+  return {"--no-fixed-schedule", "--request-count", std::to_string(notes.requests)};
 }
 
 Words trace_flags(const config::Traffic& traffic, const workload::TraceNotes& notes,
@@ -70,13 +133,16 @@ Words trace_flags(const config::Traffic& traffic, const workload::TraceNotes& no
   Words words = {"--input-file", paths->items.front().text};
   if (paths->items.size() > 1)
     settings.caution("AIPerf reads one file, and is given the first; merge them by time.");
-  if (!notes.mapping.empty())
-    settings.caution("AIPerf needs the trace's columns under the names of its format.");
-  if (traffic.load.type == LoadType::kTraceTimestamps) {
-    append(words, {"--fixed-schedule", "--fixed-schedule-auto-offset"});
-  } else {
-    append(words, {"--no-fixed-schedule", "--request-count", std::to_string(notes.requests)});
-  }
+  settings.take(kFormat.key);
+  const auto format = kFormat.theirs(workload::name_of(notes.formats.front()));
+  append(words, {std::string(kFormat.name()), std::string(format.value_or("mooncake_trace"))});
+  if (!format || (format == "mooncake_trace" && !notes.mapping.empty()))
+    settings.caution(
+        "AIPerf cannot read this trace; give it JSON Lines with timestamp in ms, input_length, "
+        "output_length and hash_ids.");
+  settings.take("traffic.source.block_size");
+  if (notes.block_size > 0) append(words, {"--isl-block-size", std::to_string(notes.block_size)});
+  append(words, pacing_flags(traffic, notes));
   return words;
 }
 
@@ -99,7 +165,7 @@ Words benchmark_command(const config::Scenario& scenario, const std::string& mod
   for (const ServerFlag& flag : kFlags) {
     const config::Value* value = settings.find(flag.key);
     const std::optional<std::string_view> theirs = value ? flag.theirs(value->text) : std::nullopt;
-    if (!theirs) continue;
+    if (!theirs || std::ranges::find(words, flag.name()) != words.end()) continue;
     settings.take(flag.key);
     if (value->text != flag.usual) append(words, {std::string(flag.name()), std::string(*theirs)});
   }

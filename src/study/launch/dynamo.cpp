@@ -85,7 +85,7 @@ File write_dynamo(const std::vector<Server>& servers) {
   const Words frontend = {"--router-mode", "round-robin", "--http-port", std::to_string(kFrontPort)};
   Value components = Value::list();
   components.items.push_back(
-      component("Frontend", "frontend", 1, container(first, "frontend", frontend)));
+      component("frontend", "frontend", 1, container(first, "frontend", frontend)));
   for (const Server& server : servers) components.items.push_back(worker(server));
 
   Value document = Value::map();

@@ -40,13 +40,18 @@ constexpr auto kGroups = std::to_array<Group>({
      "engine.fmha_quant_mode engine.comm_quant_mode timing.fmha_quant_mode timing.comm_quant_mode "
      "engine.kv_transfer.timing_mode vision.cache_mib"},
     {"it takes a cache service beside the engine",
-     "kv_cache.host_offload.scope kv_cache.hicache.scope kv_cache.g3_offload."},
+     "kv_cache.host_offload.scope kv_cache.hicache.scope"},
+    {"add your storage, with SGLang's --hicache-storage-backend or vLLM's secondary_tiers",
+     "kv_cache.g3_offload."},
+    {"AIPerf reads it from a file, with --request-rate-series", "traffic.load.rate_schedule"},
     {"these servers encode images themselves", "engine.workers.encoder."},
     {"no engine separates attention from FFN", "engine.afd."},
     {"AIPerf has no such option",
      "traffic.source.time_unit traffic.source.session.shared_prefix_ratio "
      "traffic.source.session.prefix_groups traffic.source.images.identity "
-     "traffic.source.images.min_pixels traffic.source.images.max_pixels traffic.load.agentic_ "
+     "traffic.source.images.min_pixels traffic.source.images.max_pixels "
+     "traffic.load.agentic_snapshot.initial_selections traffic.load.agentic_snapshot.corpus_cursor "
+     "traffic.load.agentic_warmup traffic.load.agentic_profile.cancel_drain_seconds "
      "traffic.source.nested_timestamp_basis traffic.source.client traffic.source.chat_template"},
 });
 

@@ -1,0 +1,317 @@
+"""Launch files, and the way back from a server's command line.
+
+Scripts run against stand-ins for the servers, which only record their arguments.
+"""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+MODEL = ["--model", "Qwen/Qwen3-32B", "--hardware", "h200"]
+SPLIT = ["engine.mode=disaggregated", "engine.workers.prefill={}"]
+PROGRAMS = ["vllm", "vllm-router", "python3", "trtllm-serve", "mpirun"]
+# The script stops all programs when one ends, so each waits until all have started.
+RECORDER = f"""#!{sys.executable} -S
+import json, os, sys, time
+call = {{"words": [os.path.basename(sys.argv[0]), *sys.argv[1:]]}}
+call["gpus"] = os.environ.get("CUDA_VISIBLE_DEVICES")
+call["files"] = [open(word).read() for word in sys.argv if word.endswith(".yaml")]
+with open("calls", "a") as log:
+    log.write(json.dumps(call) + "\\n")
+for _ in range(2000):
+    if len(open("calls").readlines()) >= int(os.environ["CALLS"]):
+        break
+    time.sleep(0.01)
+"""
+HOSTILE = 'a b\'c"$(touch pwned)`touch pwned`;$HOME\n#: {x}'
+
+
+def deploy(servecast, *args):
+    done = servecast("deploy", *args)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def run_script(folder, script, count, *args, env=None):
+    """What `script` starts, in order of GPU, with the router last."""
+    (folder / "bin").mkdir(exist_ok=True)
+    (folder / "calls").write_text("")
+    for name in PROGRAMS:
+        (folder / "bin" / name).write_text(RECORDER)
+        (folder / "bin" / name).chmod(0o755)
+    path = f"{folder}/bin:{os.environ['PATH']}"
+    env = {"PATH": path, "CALLS": str(count), "TMPDIR": str(folder), **(env or {})}
+    subprocess.run(["bash", "-c", script, "launch", *args], cwd=folder, env=env, check=True)
+    calls = [json.loads(line) for line in (folder / "calls").read_text().splitlines()]
+    assert len(calls) == count
+    return sorted(calls, key=lambda call: call["gpus"] or "router")
+
+
+def after(words, flag):
+    return words[words.index(flag) + 1]
+
+
+def benchmark_line(text):
+    (line,) = [line[1:] for line in text.splitlines() if line.startswith("#   aiperf")]
+    return line
+
+
+def comments(text):
+    return " ".join(" ".join(x[1:] for x in text.splitlines() if x.startswith("#")).split())
+
+
+def sets(settings):
+    """`W.` is the aggregated worker."""
+    return [f"--set={s.replace('W.', 'engine.workers.aggregated.')}" for s in settings]
+
+
+def resolved(servecast, name, *args):
+    done = servecast("predict", *args, "--requests", 4, "--output-dir", name)
+    assert done.returncode == 0, done.stderr
+    summary = json.loads((servecast.folder / name / "prediction.json").read_text())
+    document = yaml.safe_load((servecast.folder / name / "resolved.yaml").read_text())
+    return document["engine"], summary["warnings"]
+
+
+def test_workers_get_their_own_gpus_and_ports_behind_a_router(servecast, tmp_path):
+    script = deploy(servecast, *MODEL, "--tp", 2, "--replicas", 2)
+    first, second, router = run_script(tmp_path, script, 3)
+    assert first["words"][:5] == ["vllm", "serve", "Qwen/Qwen3-32B", "--tensor-parallel-size", "2"]
+    assert (first["gpus"], second["gpus"]) == ("0,1", "2,3")
+    urls = [f"http://127.0.0.1:{after(call['words'], '--port')}" for call in (first, second)]
+    assert router["words"][-2:] == urls
+    assert urls[0] != urls[1]
+    assert {after(call["words"], "--host") for call in (first, second, router)} == {"127.0.0.1"}
+
+
+def test_a_worker_of_two_nodes_is_joined_up(servecast, tmp_path):
+    script = deploy(servecast, *MODEL, "--tp", 8, "--pp", 2)
+    nodes = {"NODE0": "node-a", "NODE1": "node-b"}
+    for rank in "01":
+        (call,) = run_script(tmp_path, script, 1, rank, env=nodes)
+        assert after(call["words"], "--node-rank") == rank
+        assert after(call["words"], "--master-addr") == "node-a"
+        assert ("--headless" in call["words"]) == (rank == "1")
+
+
+def test_trtllm_takes_its_settings_and_its_pools_from_files(servecast, tmp_path):
+    settings = [*SPLIT, "engine.workers.decode.scheduler.max_sequences=77"]
+    script = deploy(servecast, *MODEL, "--target", "trtllm", *sets(settings))
+    prefill, decode, router = run_script(tmp_path, script, 3)
+    assert yaml.safe_load(decode["files"][0])["max_batch_size"] == 77
+    assert yaml.safe_load(prefill["files"][0])["max_batch_size"] != 77
+    pools = yaml.safe_load(router["files"][0])
+    assert pools["generation_servers"]["urls"] == [f"127.0.0.1:{after(decode['words'], '--port')}"]
+
+
+ROUND_TRIPS = [
+    ["W.parallelism={tensor: 2, pipeline: 2}", "W.kv_cache.host_offload.size=96GiB"],
+    [
+        "W.scheduler={max_batched_tokens: 4096, max_sequences: 33, async_scheduling: false, "
+        "policy: priority, long_prefill_token_threshold: 512, watermark: 0.1, "
+        "reserve_full_isl: false}",
+        "W.kv_cache={block_size: 32, prefix_caching: false, capacity: {type: fixed, blocks: 3000}}",
+        "engine.kvcache_quant_mode=fp8",
+        "engine.gemm_quant_mode=fp8",
+        "engine.moe_quant_mode=fp8",
+    ],
+    [
+        "engine.model=deepseek-ai/DeepSeek-V3",
+        "W.parallelism={tensor: 1, attention_data: 8, moe_expert: 8}",
+        "engine.speculation={kind: mtp, num_speculative_tokens: 2, acceptance_rates: [0.7, 0.7]}",
+    ],
+    [
+        "engine.backend=sglang",
+        "W.parallelism.tensor=2",
+        "W.scheduler={policy: lpm, enable_mixed_chunk: true, max_prefill_tokens: 9000, "
+        "schedule_conservativeness: 0.5, async_scheduling: false}",
+        "W.kv_cache={block_size: 16, eviction_policy: lfu, capacity: {memory_fraction: 0.8}, "
+        "hicache: {size: 200GB, write_policy: write_back}}",
+    ],
+    [
+        "engine.backend=sglang",
+        "engine.model=deepseek-ai/DeepSeek-V3",
+        "W.parallelism={tensor: 2, attention_data: 4, moe_expert: 8}",
+        "W.scheduler={policy: priority, max_sequences: 40}",
+        "W.kv_cache={block_size: 64, capacity: {type: fixed, blocks: 900}}",
+        "engine.speculation={kind: mtp, num_speculative_tokens: 2, acceptance_rates: [0.7, 0.7]}",
+    ],
+]
+
+
+@pytest.mark.parametrize("settings", ROUND_TRIPS)
+def test_a_written_command_reads_back_as_the_same_engine(servecast, tmp_path, settings):
+    flags = [*MODEL, "--context-length", 9000, *sets(settings)]
+    engine, _ = resolved(servecast, "written", *flags)
+    (call,) = run_script(tmp_path, deploy(servecast, "written"), 1)
+    command = shlex.join(call["words"])
+    again, warnings = resolved(servecast, "read", "--server-command", command, "--hardware", "h200")
+    assert again == engine
+    assert "Not modelled, of --server-command: --host, --port." in warnings
+
+
+@pytest.mark.parametrize("backend", ["vllm", "sglang"])
+def test_two_commands_read_back_as_prefill_and_decode_in_either_order(servecast, tmp_path, backend):
+    settings = [*SPLIT, "engine.workers.decode.parallelism.tensor=4"]
+    engine, _ = resolved(servecast, "written", *MODEL, "--backend", backend, *sets(settings))
+    prefill, decode, _ = run_script(tmp_path, deploy(servecast, "written"), 3)
+    commands = [f"--server-command={shlex.join(call['words'])}" for call in (decode, prefill)]
+    again, _ = resolved(servecast, "read", *commands, "--hardware", "h200")
+    for role in ("prefill", "decode"):
+        assert again["workers"][role].pop("context_length") == 40960
+    assert again == engine
+
+
+def test_a_command_as_people_write_it(servecast):
+    command = (
+        "VLLM_USE_V1=1 /opt/bin/vllm serve Qwen/Qwen3-32B \\\r\n -tp $TP --max_model_len=32K \\\n"
+        "  --max-num-seq 12 --api-key hunter2 --enforce-eager\n"
+    )
+    flags = ["--server-command", command, "--hardware", "h200", "--replicas", 3]
+    done = servecast("deploy", *flags, env={"TP": "2"})
+    assert "3 workers of 2 x h200_sxm" in done.stdout
+    assert "--max-model-len 32768\n" in done.stdout
+    assert "--max-num-seqs 12\n" in done.stdout
+    assert "--server-command: VLLM_USE_V1, --api-key, --enforce-eager." in comments(done.stdout)
+    assert "hunter2" not in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("", "takes `vllm serve ...`"),
+        ("trtllm-serve Qwen/Qwen3-8B", "takes `vllm serve ...`"),
+        ("vllm serve", "names no model"),
+        ("vllm serve $(touch pwned)", "another command"),
+        ("vllm serve $NOT_SET_ANYWHERE", "not set"),
+        ("vllm serve Qwen/Qwen3-8B; touch pwned", "must be one command"),
+        ("vllm serve Qwen/Qwen3-8B -tp", "needs a value"),
+        ("vllm serve Qwen/Qwen3-8B -tp two", "takes an integer"),
+        ("vllm serve Qwen/Qwen3-8B --speculative-config '[1]'", "takes a JSON object"),
+        ("sglang serve --model-path a/b --disaggregation-mode decode", "give the other half"),
+        ("sglang serve --model-path a/b --tp 4 --dp 3 --enable-dp-attention", "does not divide"),
+    ],
+)
+def test_a_bad_command_is_refused_and_nothing_runs(servecast, tmp_path, command, message):
+    done = servecast("predict", "--server-command", command, "--hardware", "h200")
+    assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_what_no_flag_expresses_is_listed(servecast):
+    settings = ["W.kv_cache.eviction_policy=belady", "W.scheduler.scheduler_select_time_ms=2"]
+    text = comments(deploy(servecast, *MODEL, *sets(settings)))
+    assert "kv_cache.eviction_policy: belady (no option takes this value)" in text
+    assert "scheduler_select_time_ms: 2.0 (assumed; it follows from the machines)" in text
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        (
+            ["traffic.source={input_tokens: 900, output_tokens: 70, cached_prefix_tokens: 100}"],
+            {"--isl": "800", "--osl": "70", "--prefix-prompt-length": "100", "--concurrency": "10"},
+        ),
+        (
+            [
+                "traffic.source.input_distribution={type: exponential}",
+                "traffic.load={type: gamma, cv: 2, requests_per_second: 3}",
+            ],
+            {"--isl-stddev": "1024", "--osl-stddev": "0", "--arrival-smoothness": "0.25"},
+        ),
+        (
+            ["traffic.classes=[{name: a, weight: 3}, {name: b, input_tokens: 50}]"],
+            {"--sequence-distribution": "1024|0,128|0:75.000000;50|0,128|0:25.000000"},
+        ),
+        (
+            [
+                "traffic.source={new_input_tokens_per_turn: 60, session: {turns: 3}}",
+                "traffic.load={type: poisson, sessions_per_second: 2}",
+                "evaluation.sla={ttft_ms: 900, itl_ms: 25}",
+            ],
+            {
+                "--isl": "60",
+                "--conversation-turn-mean": "3",
+                "--request-rate": "6",
+                "--goodput": "time_to_first_token:900 inter_token_latency:25",
+            },
+        ),
+    ],
+)
+def test_aiperf_sends_the_simulated_traffic(servecast, settings, expected):
+    words = shlex.split(benchmark_line(deploy(servecast, *MODEL, *sets(settings))))
+    assert {flag: after(words, flag) for flag in expected} == expected
+    flags = [word for word in words if word.startswith("--")]
+    assert len(flags) == len(set(flags))
+
+
+def test_compose_reserves_gpus_and_publishes_only_the_router_on_loopback(servecast):
+    flags = [*MODEL, "--tp", 2, "--set", "engine.mode=disaggregated", "--target", "compose"]
+    services = yaml.safe_load(deploy(servecast, *flags))["services"]
+    (device,) = services["decode-0"]["deploy"]["resources"]["reservations"]["devices"]
+    assert device["device_ids"] == ["2", "3"]
+    assert {name: s["ports"] for name, s in services.items() if "ports" in s} == {
+        "router": ["127.0.0.1:8000:8000"]
+    }
+    port = after(services["decode-0"]["command"], "--port")
+    assert after(services["router"]["command"], "--decode") == f"http://decode-0:{port}"
+
+
+def test_dynamo_gets_a_component_for_each_pool(servecast):
+    settings = [
+        *SPLIT,
+        "engine.workers.decode.parallelism={replicas: 3, tensor: 8, pipeline: 2}",
+    ]
+    graph = yaml.safe_load(deploy(servecast, *MODEL, *sets(settings), "--target", "dynamo"))
+    frontend, prefill, decode = graph["spec"]["components"]
+    assert [c["type"] for c in (frontend, prefill, decode)] == ["frontend", "prefill", "decode"]
+    assert (decode["replicas"], decode["multinode"]) == (3, {"nodeCount": 2})
+    (main,) = decode["podTemplate"]["spec"]["containers"]
+    assert main["resources"]["limits"] == {"nvidia.com/gpu": "8"}
+    assert after(main["args"], "--disaggregation-mode") == "decode"
+
+
+@pytest.fixture
+def hostile(tmp_path):
+    """Flags that name a model's folder and a trace, with shell and YAML syntax in their paths."""
+    folder = tmp_path / HOSTILE
+    folder.mkdir()
+    shape = {"hidden_size": 1024, "intermediate_size": 4096, "vocab_size": 1000}
+    shape |= {"num_hidden_layers": 2, "num_attention_heads": 8, "max_position_embeddings": 4096}
+    (folder / "config.json").write_text(json.dumps({"architectures": ["LlamaForCausalLM"], **shape}))
+    (folder / "t.jsonl").write_text('{"timestamp": 0, "input_length": 9, "output_length": 2}\n')
+    return folder, ["--model", folder, "--hardware", "h200", "--trace", folder / "t.jsonl"]
+
+
+@pytest.mark.parametrize(("target", "replicas"), [("vllm", 1), ("sglang", 2), ("trtllm", 2)])
+def test_paths_stay_text_in_a_script(servecast, tmp_path, hostile, target, replicas):
+    folder, flags = hostile
+    script = deploy(servecast, *flags, "--target", target, "--replicas", replicas)
+    calls = run_script(tmp_path, script, 1 if replicas == 1 else 3)
+    assert str(folder) in calls[0]["words"]
+    (call,) = run_script(tmp_path, benchmark_line(script).replace("aiperf", "vllm", 1), 1)
+    assert after(call["words"], "--input-file") == str(folder / "t.jsonl")
+    assert not (tmp_path / "pwned").exists()
+
+
+def test_paths_stay_text_in_yaml(servecast, hostile):
+    folder, flags = hostile
+    literal = str(folder).replace("$", "$$")  # both would put variables in place of a lone $
+    compose = yaml.safe_load(deploy(servecast, *flags, "--target", "compose"))
+    assert list(compose) == ["services"]
+    assert compose["services"]["aggregated-0"]["command"][2] == literal
+    assert compose["services"]["aggregated-0"]["volumes"][1]["source"] == literal
+    graph = yaml.safe_load(deploy(servecast, *flags, "--target", "dynamo"))
+    (main,) = graph["spec"]["components"][1]["podTemplate"]["spec"]["containers"]
+    assert after(main["args"], "--model") == literal
+
+
+def test_what_no_engine_can_run_is_refused(servecast, pytestconfig):
+    done = servecast("deploy", pytestconfig.rootpath / "examples" / "attention-ffn.yaml")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "cannot put attention and FFN on separate GPUs" in done.stderr
