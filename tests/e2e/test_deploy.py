@@ -28,7 +28,7 @@ for _ in range(2000):
         break
     time.sleep(0.01)
 """
-HOSTILE = 'a b\'c"$(touch pwned)`touch pwned`;$HOME\n#: {x}'
+HOSTILE = "a b'c\"$(touch pwned)`touch pwned`;$HOME\n#: {x}"
 
 
 def deploy(servecast, *args):
@@ -123,6 +123,7 @@ ROUND_TRIPS = [
     [
         "engine.model=deepseek-ai/DeepSeek-V3",
         "W.parallelism={tensor: 1, attention_data: 8, moe_expert: 8}",
+        "W.kv_cache.host_offload.size=800GiB",
         "engine.speculation={kind: mtp, num_speculative_tokens: 2, acceptance_rates: [0.7, 0.7]}",
     ],
     [
@@ -139,6 +140,7 @@ ROUND_TRIPS = [
         "W.parallelism={tensor: 2, attention_data: 4, moe_expert: 8}",
         "W.scheduler={policy: priority, max_sequences: 40}",
         "W.kv_cache={block_size: 64, capacity: {type: fixed, blocks: 900}}",
+        "W.kv_cache.hicache.size=800GB",
         "engine.speculation={kind: mtp, num_speculative_tokens: 2, acceptance_rates: [0.7, 0.7]}",
     ],
 ]
@@ -201,6 +203,18 @@ def test_a_bad_command_is_refused_and_nothing_runs(servecast, tmp_path, command,
     done = servecast("predict", "--server-command", command, "--hardware", "h200")
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_workers_host_cache_is_divided_as_each_engine_counts_it(servecast):
+    flags = [*MODEL, "--model", "Qwen/Qwen3-30B-A3B", "--tp", 2, "--dp", 4]
+    assert "--kv-offloading-size 100 " in deploy(servecast, *flags, "--host-cache", "400GiB")
+    script = deploy(servecast, *flags, "--host-cache", "400GB", "--target", "sglang")
+    assert "--hicache-size 50 " in script
+
+
+def test_vllm_is_not_given_a_context_with_which_it_would_not_start(servecast):
+    script = deploy(servecast, *MODEL, *sets(["W.kv_cache.capacity={type: fixed, blocks: 900}"]))
+    assert "--max-model-len auto " in script
 
 
 def test_what_no_flag_expresses_is_listed(servecast):
@@ -283,7 +297,9 @@ def hostile(tmp_path):
     folder.mkdir()
     shape = {"hidden_size": 1024, "intermediate_size": 4096, "vocab_size": 1000}
     shape |= {"num_hidden_layers": 2, "num_attention_heads": 8, "max_position_embeddings": 4096}
-    (folder / "config.json").write_text(json.dumps({"architectures": ["LlamaForCausalLM"], **shape}))
+    (folder / "config.json").write_text(
+        json.dumps({"architectures": ["LlamaForCausalLM"], **shape})
+    )
     (folder / "t.jsonl").write_text('{"timestamp": 0, "input_length": 9, "output_length": 2}\n')
     return folder, ["--model", folder, "--hardware", "h200", "--trace", folder / "t.jsonl"]
 

@@ -29,16 +29,17 @@ std::string agent_trace() {
 
 /// Between them they give a value to every key that has a flag. `W.` is the aggregated worker.
 std::vector<Settings> scenarios() {
-  const std::string drafter = "engine.speculation={kind: draft_model, num_speculative_tokens: 2, "
-                              "draft_model_path: Qwen/Qwen3-8B, expected_accepted_tokens: 1}";
+  const std::string drafter =
+      "engine.speculation={kind: draft_model, num_speculative_tokens: 2, "
+      "draft_model_path: Qwen/Qwen3-8B, expected_accepted_tokens: 1}";
   const std::string trace = "traffic.source.paths=" + agent_trace();
   return {
-      {"W.kv_cache.host_offload.size=8GiB", "W.hardware=h200", drafter, "engine.kvcache_quant_mode=fp8",
-       "evaluation.sla={ttft_ms: 900, itl_ms: 20}"},
+      {"W.kv_cache.host_offload.size=8GiB", "W.hardware=h200", drafter,
+       "engine.kvcache_quant_mode=fp8", "evaluation.sla={ttft_ms: 900, itl_ms: 20}"},
       {"W.kv_cache={capacity: {type: fixed, blocks: 900}, host_offload: {num_host_blocks: 2000}}",
        "evaluation.sla.e2e_ms=9000", "engine.gemm_quant_mode=fp8"},
       {"W.kv_cache={block_size: 16, bytes_per_token: 100, capacity: {type: fixed, bytes: 1e7}}"},
-      {"engine.model=Qwen/Qwen3-Next-80B-A3B-Instruct", "W.parallelism.tensor=4",
+      {"engine.model=moonshotai/Kimi-K3", "engine.hardware=b300",
        "W.kv_cache={prefix_match_unit: 16, state_cache: {mamba_cache_dtype: float32, "
        "indexer_cache_dtype: auto}}"},
       {"engine.model=Qwen/Qwen3-VL-32B-Instruct", "traffic.source.images={height: 64, width: 64}"},
@@ -54,8 +55,9 @@ std::vector<Settings> scenarios() {
       {"traffic.classes=[{name: a}, {name: b}]"},
       {"traffic.source.session.turns=2", "traffic.load={type: poisson, sessions_per_second: 1}"},
       {trace, "traffic.stop.max_virtual_time_seconds=9"},
-      {trace, "traffic.load={agentic_lanes: 1, agentic_snapshot: {seed: 1}, "
-              "agentic_profile: {duration_seconds: 9}}"},
+      {trace,
+       "traffic.load={agentic_lanes: 1, agentic_snapshot: {seed: 1}, "
+       "agentic_profile: {duration_seconds: 9}}"},
   };
 }
 

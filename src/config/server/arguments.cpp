@@ -45,7 +45,8 @@ std::optional<Backend> engine_started_by(std::string_view before, std::string_vi
 }
 
 bool is_flag(std::string_view word) {
-  return word.size() > 1 && word[0] == '-' && std::isdigit(static_cast<unsigned char>(word[1])) == 0;
+  return word.size() > 1 && word[0] == '-' &&
+         std::isdigit(static_cast<unsigned char>(word[1])) == 0;
 }
 
 std::optional<std::int64_t> readable_integer(const std::string& text) {
@@ -62,8 +63,8 @@ std::optional<std::int64_t> readable_integer(const std::string& text) {
 /// Both servers take any unambiguous start of a long flag.
 bool ServerArguments::Use::is(std::string_view names) const {
   return std::ranges::any_of(split(names), [&](std::string_view known) {
-    const bool may_be_cut = name.size() > 3 && name.starts_with("--") &&
-                            known.find('.') == std::string_view::npos;
+    const bool may_be_cut =
+        name.size() > 3 && name.starts_with("--") && known.find('.') == std::string_view::npos;
     return may_be_cut ? known.starts_with(name) : known == name;
   });
 }

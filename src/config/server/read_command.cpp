@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/spelling.h"
+#include "config/byte_size.h"
 #include "config/field.h"
 #include "config/server/arguments.h"
 #include "config/server/server_flags.h"
@@ -102,7 +103,8 @@ class CommandReader {
       set("engine.enable_chunked_prefill", Value::of_bool(false));
     } else if (!ours || (flag.name() == "--max-model-len" && (text == "auto" || text == "-1"))) {
       arguments_.give_back(fmt::format("{} {}", flag.name(), *text));
-    } else if (flag.choices.empty() && std::isalpha(static_cast<unsigned char>(text->back())) != 0) {
+    } else if (flag.choices.empty() &&
+               std::isalpha(static_cast<unsigned char>(text->back())) != 0) {
       set(flag.key, arguments_.take_integer(flag.names).value_or(0));
     } else {
       set(flag.key, *ours);
@@ -135,10 +137,19 @@ class CommandReader {
     if (arguments_.peek("--kv-offloading-backend").value_or("native") == "native") {
       arguments_.take("--kv-offloading-backend");
       if (const auto gib = arguments_.take_text("--kv-offloading-size"))
-        set("kv_cache.host_offload.size", *gib + "GiB");
+        set_host_size(*gib + "GiB");
     }
     read_connector(arguments_.take_object(kTransferConfig));
     read_vllm_drafter();
+  }
+
+  /// vLLM's size is that of each data-parallel rank, and ours that of the worker.
+  void set_host_size(const std::string& of_rank) {
+    const std::int64_t ranks = peek_count("--data-parallel-size -dp");
+    const std::optional<std::int64_t> bytes = parse_bytes(of_rank);
+    if (!bytes || *bytes > INT64_MAX / ranks)
+      fail_usage("--server-command: {} is not a size for the host cache", printable(of_rank));
+    set("kv_cache.host_offload.size", spell_bytes(*bytes * ranks));
   }
 
   void read_connector(const Value& config) {
@@ -146,8 +157,7 @@ class CommandReader {
     if (const Value* parts = config.find_path("kv_connector_extra_config.connectors")) {
       for (const Value& part : parts->items) read_connector(part);
     } else if (connector == "OffloadingConnector") {
-      set("kv_cache.host_offload.size",
-          member(config, "kv_connector_extra_config.cpu_bytes_to_use"));
+      set_host_size(member(config, "kv_connector_extra_config.cpu_bytes_to_use"));
     } else if (!config.is_null() && !is_half()) {
       arguments_.give_back(fmt::format("{} {}", kTransferConfig, connector));
     }
@@ -155,7 +165,8 @@ class CommandReader {
 
   void read_vllm_drafter() {
     const Value config = arguments_.take_object("--speculative-config -sc");
-    const std::string model = arguments_.take_text("--spec-model").value_or(member(config, "model"));
+    const std::string model =
+        arguments_.take_text("--spec-model").value_or(member(config, "model"));
     std::string method = arguments_.take_text("--spec-method").value_or(member(config, "method"));
     if (method.empty() && model.empty()) return;
     if (method.empty()) method = model == "ngram" ? "ngram" : "draft_model";
@@ -166,7 +177,8 @@ class CommandReader {
       return;
     }
     const auto drafts = Value::of_text(member(config, "num_speculative_tokens")).as_integer();
-    set_drafter(*kind, arguments_.take_integer("--spec-tokens").value_or(drafts.value_or(1)), model);
+    set_drafter(*kind, arguments_.take_integer("--spec-tokens").value_or(drafts.value_or(1)),
+                model);
     for (const Value& entry : config.items)
       if (entry.key != "method" && entry.key != "model" && entry.key != "num_speculative_tokens")
         arguments_.give_back("--speculative-config." + entry.key);
@@ -201,7 +213,7 @@ class CommandReader {
       set("scheduler.policy", "priority");
     }
     if (is_half()) arguments_.take("--disaggregation-mode");
-    read_hicache(tensor);
+    read_hicache(gpus);
     read_sglang_drafter();
   }
 
@@ -209,15 +221,21 @@ class CommandReader {
     return arguments_.take_integer(names).value_or(1);
   }
 
+  /// Leaves the flag for its row of `server_flags`.
+  std::int64_t peek_count(std::string_view names) const {
+    return ServerArguments(arguments_).take_integer(names).value_or(1);
+  }
+
   /// Without a size the cache is a multiple of the GPU's, which is not known yet.
-  void read_hicache(std::int64_t tensor) {
+  void read_hicache(std::int64_t gpus_per_stage) {
     constexpr std::string_view kEnable = "--enable-hierarchical-cache";
     if (!arguments_.take(kEnable)) return;
     if (arguments_.peek("--hicache-size").value_or("0") == "0") {
       arguments_.give_back(fmt::format("{} without --hicache-size", kEnable));
       return;
     }
-    set("kv_cache.hicache.size", fmt::format("{}GB", take_count("--hicache-size") * tensor));
+    const double gpus = 1.0 * gpus_per_stage * peek_count("--pipeline-parallel-size --pp-size");
+    set("kv_cache.hicache.size", fmt::format("{:.0f}GB", take_count("--hicache-size") * gpus));
     if (const auto policy = arguments_.take_text("--hicache-write-policy"))
       set("kv_cache.hicache.write_policy", *policy);
   }
@@ -262,8 +280,9 @@ void order_pair(std::vector<ServerArguments>& servers) {
 void apply_server_commands(std::span<const std::string> commands, Value& document,
                            std::vector<std::string>& warnings) {
   if (commands.size() > 2)
-    fail_usage("--server-command is given once, or once each for prefill and decode; --replicas "
-               "counts the servers");
+    fail_usage(
+        "--server-command is given once, or once each for prefill and decode; --replicas "
+        "counts the servers");
   std::vector<ServerArguments> servers(commands.begin(), commands.end());
   const bool is_pair = servers.size() == 2;
   if (is_pair) {
@@ -282,7 +301,8 @@ void apply_server_commands(std::span<const std::string> commands, Value& documen
         unread.push_back(printable(name));
   }
   if (!unread.empty())
-    warnings.push_back(fmt::format("Not modelled, of --server-command: {}.", fmt::join(unread, ", ")));
+    warnings.push_back(
+        fmt::format("Not modelled, of --server-command: {}.", fmt::join(unread, ", ")));
 }
 
 void assume_acceptance(Value& document, std::vector<std::string>& warnings) {

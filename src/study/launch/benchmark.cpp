@@ -87,7 +87,8 @@ Words length_flags(const config::Traffic& traffic, Settings& settings) {
   const Tokens prefix = traffic.source.cached_prefix_tokens;
   const workload::Mix mix = make_mix(traffic);
   if (settings.take("traffic.classes")) {
-    settings.caution("AIPerf sends the lengths of the classes, but not their priorities or limits.");
+    settings.caution(
+        "AIPerf sends the lengths of the classes, but not their priorities or limits.");
     return {"--sequence-distribution", length_pairs(mix, prefix, settings)};
   }
   Words words = {"--isl", std::to_string(std::max<Tokens>(traffic.source.mean_input() - prefix, 1)),
@@ -141,7 +142,9 @@ Words trace_flags(const config::Traffic& traffic, const workload::TraceNotes& no
         "AIPerf cannot read this trace; give it JSON Lines with timestamp in ms, input_length, "
         "output_length and hash_ids.");
   settings.take("traffic.source.block_size");
-  if (notes.block_size > 0) append(words, {"--isl-block-size", std::to_string(notes.block_size)});
+  // It refuses the flag for Weka's files, which state their own.
+  if (notes.block_size > 0 && format != "weka_trace")
+    append(words, {"--isl-block-size", std::to_string(notes.block_size)});
   append(words, pacing_flags(traffic, notes));
   return words;
 }

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "config/yaml.h"
-#include "study/value_json.h"
 #include "study/launch/fleet.h"
 #include "study/launch/targets.h"
+#include "study/value_json.h"
 
 namespace servecast::study::launch {
 namespace {
@@ -82,7 +82,8 @@ Value worker(const Server& server) {
 
 File write_dynamo(const std::vector<Server>& servers) {
   const Server& first = servers.front();
-  const Words frontend = {"--router-mode", "round-robin", "--http-port", std::to_string(kFrontPort)};
+  const Words frontend = {"--router-mode", "round-robin", "--http-port",
+                          std::to_string(kFrontPort)};
   Value components = Value::list();
   components.items.push_back(
       component("frontend", "frontend", 1, container(first, "frontend", frontend)));

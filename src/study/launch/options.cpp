@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
 #include <filesystem>
 #include <utility>
 
@@ -89,8 +91,8 @@ std::string Options::take_model(std::string_view key) const {
   if (!config::holds_description(written->text)) return written->text;
   const std::filesystem::path path = std::filesystem::path(written->text).lexically_normal();
   std::string folder = std::filesystem::is_directory(path) ? path : path.parent_path();
-  settings.caution(fmt::format("{} must hold the weights and the tokenizer, on every node.",
-                               printable(folder)));
+  settings.caution(
+      fmt::format("{} must hold the weights and the tokenizer, on every node.", printable(folder)));
   server.folders.push_back(folder);
   return folder;
 }
@@ -102,24 +104,18 @@ std::optional<std::int64_t> Options::take_fixed_blocks() const {
 }
 
 std::optional<std::int64_t> Options::take_host_bytes() const {
-  const config::KvCache& cache = worker.kv_cache;
-  for (const auto& [name, tier] : {std::pair{"host_offload", &cache.host_offload},
-                                   std::pair{"hicache", &cache.hicache.host}}) {
-    std::optional<std::int64_t> bytes = tier->size;
-    const std::int64_t token_bytes =
-        cache.bytes_per_token.value_or(pool.memory ? pool.memory->cache.bytes_per_token() : 0);
-    if (tier->num_host_blocks && token_bytes > 0) {
-      const double all = 1.0 * *tier->num_host_blocks * pool.block_size * token_bytes;
-      bytes = Value::of_number(all * pool.layout.tensor * pool.layout.pipeline).as_integer();
-    }
-    if (!bytes) continue;
-    take(fmt::format("kv_cache.{0}.size kv_cache.{0}.num_host_blocks", name));
-    if (*bytes == 0) continue;
-    // The nearest that an engine alone comes to a shared pool is a part for each rank.
-    const bool is_shared = tier->scope == config::TierScope::kClusterShared;
-    return is_shared ? *bytes / server.replicas / pool.layout.attention_data : *bytes;
-  }
-  return std::nullopt;
+  take(
+      "kv_cache.host_offload.size kv_cache.host_offload.num_host_blocks kv_cache.hicache.size "
+      "kv_cache.hicache.num_host_blocks");
+  if (!pool.offload) return std::nullopt;
+  const kv::TierSettings& tier = pool.offload->host;
+  const int ranks = pool.layout.attention_data;
+  const std::optional<std::int64_t> size = worker.kv_cache.host().size;
+  double bytes = tier.blocks * pool.offload->block_bytes * gpus_per_rank();
+  if (size) bytes = static_cast<double>(*size) / (tier.shared ? 1 : ranks);
+  // The nearest that an engine alone comes to a shared pool is a part for each rank.
+  if (tier.shared) bytes /= 1.0 * server.replicas * ranks;
+  return std::llround(std::min(bytes, 0x1p62));
 }
 
 std::optional<Options::Drafter> Options::take_drafter() const {

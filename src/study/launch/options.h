@@ -47,6 +47,7 @@ struct Options {
   };
   std::optional<Drafter> take_drafter() const;
 
+  int gpus_per_rank() const { return pool.layout.gpus() / pool.layout.attention_data; }
   /// Without the model, the layout is believed.
   bool has_experts() const { return !pool.setup || pool.setup->model.is_moe(); }
 };

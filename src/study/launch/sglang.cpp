@@ -31,8 +31,7 @@ void add_layout(const Options& options) {
 void add_host_cache(const Options& options) {
   const std::optional<std::int64_t> bytes = options.take_host_bytes();
   if (!bytes) return;
-  const model::Layout& layout = options.pool.layout;
-  const double gb = static_cast<double>(*bytes) / 1e9 / layout.tensor / layout.pipeline;
+  const double gb = static_cast<double>(*bytes) / 1e9 / options.gpus_per_rank();
   options.enable("--enable-hierarchical-cache");
   options.add("--hicache-size", std::max<std::int64_t>(std::llround(gb), 1));
 }

@@ -37,8 +37,7 @@ void write_trtllm(const Options& options) {
   if (const auto blocks = options.take_fixed_blocks())
     options.add("kv_cache_config.max_tokens", *blocks * pool.block_size);
   if (const auto bytes = options.take_host_bytes())
-    options.add("kv_cache_config.host_cache_size",
-                *bytes / pool.layout.tensor / pool.layout.pipeline);
+    options.add("kv_cache_config.host_cache_size", *bytes / options.gpus_per_rank());
   add_drafter(options);
   if (options.engine.hands_off()) options.add("cache_transceiver_config.backend", "NIXL");
 }

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cstdint>
 #include <utility>
 
 #include "study/launch/options.h"
@@ -19,7 +21,8 @@ Value connector(const char* name, const char* kv_role) {
 void add_connectors(const Options& options) {
   const std::optional<std::int64_t> host_bytes = options.take_host_bytes();
   if (!options.engine.hands_off()) {
-    if (host_bytes) options.add("--kv-offloading-size", fmt::format("{}", 1.0 * *host_bytes / kGiB));
+    if (host_bytes)
+      options.add("--kv-offloading-size", fmt::format("{}", 1.0 * *host_bytes / kGiB));
     return;
   }
   const char* kv_role =
@@ -53,6 +56,13 @@ void check_limits(const Options& options) {
   if (pool.max_sequences > pool.max_batched_tokens) {
     options.add("--max-num-seqs", pool.max_batched_tokens);
     options.settings.caution("vLLM refuses more sequences than batched tokens, so they are cut.");
+  }
+  // vLLM does not start unless its cache holds a request of the full context.
+  if (std::min(pool.pool_tokens(), pool.memory ? pool.memory->kv_tokens : INT64_MAX) <
+          pool.context_length &&
+      options.server.options.find("--max-model-len") != nullptr) {
+    options.add("--max-model-len", "auto");
+    options.settings.caution("--max-model-len is auto, which makes it as long as the cache holds.");
   }
   if (!options.engine.enable_chunked_prefill && pool.max_batched_tokens < pool.context_length)
     options.settings.caution(
