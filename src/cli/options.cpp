@@ -1,9 +1,12 @@
 #include "cli/options.h"
 
+#include <utility>
+
 #include "base/error.h"
 #include "base/spelling.h"
 #include "config/flags.h"
 #include "io/text_file.h"
+#include "study/ray/remote.h"
 
 namespace servecast::cli {
 
@@ -36,12 +39,27 @@ std::optional<io::OutputFolder> Outputs::open_folder(bool has_file) const {
   return std::nullopt;
 }
 
-void add_folder(Command& command, Outputs& outputs) {
-  command.option("--output-dir", "DIR",
-                 "Where to write; with -c the default is ./aisimulate-output",
+void add_folder(Command& command, Outputs& outputs, const std::string& help) {
+  command.option("--output-dir", "DIR", help,
                  [&](const std::string& path) { outputs.folder = path; });
   command.flag("--overwrite", "Replace the results in that folder",
                [&] { outputs.overwrite = true; });
+}
+
+study::RunnerOptions Spread::options(Progress progress) const {
+  return {.progress = std::move(progress),
+          .threads = threads,
+          .remote = ray ? study::ray_remote(*ray) : study::Remote()};
+}
+
+void add_spread(Command& command, Spread& spread) {
+  command.group("Where to simulate");
+  command.option("--threads", "N", "Runs at a time; by default one for each CPU",
+                 [&](const std::string& text) {
+                   spread.threads = static_cast<int>(integer_of("--threads", text, 1, 1024));
+                 });
+  command.option("--ray", "ADDRESS", "On this Ray cluster, in place of the threads",
+                 [&](const std::string& address) { spread.ray = address; });
 }
 
 void add_format(Command& command, bool& json) {

@@ -8,6 +8,7 @@
 #include "cli/command.h"
 #include "config/load.h"
 #include "io/output_folder.h"
+#include "study/runs/runner.h"
 
 /// The options that several commands share.
 namespace servecast::cli {
@@ -25,7 +26,19 @@ struct Outputs {
 };
 
 /// `--output-dir` and `--overwrite`.
-void add_folder(Command& command, Outputs& outputs);
+void add_folder(Command& command, Outputs& outputs,
+                const std::string& help =
+                    "Where to write; with -c the default is "
+                    "./aisimulate-output");
+/// `--threads` and `--ray`, of a command that makes many runs.
+struct Spread {
+  int threads = 0;
+  std::optional<std::string> ray;
+
+  study::RunnerOptions options(Progress progress) const;
+};
+void add_spread(Command& command, Spread& spread);
+
 /// `--format table|json`.
 void add_format(Command& command, bool& json);
 

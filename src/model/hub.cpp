@@ -1,28 +1,21 @@
 #include "model/hub.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/auxv.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <array>
-#include <cerrno>
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
+#include <utility>
 
+#include "base/error.h"
 #include "base/spelling.h"
-#include "io/descriptor.h"
+#include "io/companion.h"
 #include "io/text_file.h"
 
 namespace servecast::model {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view kDownloader = "servecast-hub";
 
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
@@ -62,53 +55,14 @@ std::string cached_config(std::string_view id) {
   return is_file(config) ? config.string() : "";
 }
 
-/// Beside the executable, or else a bare name for a search of `PATH`. A virtual environment's
-/// Python is a link to elsewhere, so the path that it was started by counts too.
-std::string downloader() {
-  std::error_code ignored;
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): how the kernel hands the string over
-  const fs::path started_as = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
-  for (fs::path path : {fs::read_symlink("/proc/self/exe", ignored), started_as})
-    if (path.is_absolute() && is_file(path.replace_filename(kDownloader))) return path;
-  return std::string(kDownloader);
-}
-
-std::string read_to_end(int descriptor) {
-  std::string text;
-  std::array<char, 4096> buffer{};
-  while (true) {
-    const ssize_t count = read(descriptor, buffer.data(), buffer.size());
-    if (count == 0 || (count < 0 && errno != EINTR)) return text;
-    if (count > 0) text.append(buffer.data(), count);
-  }
-}
-
 /// The downloader prints one line: the file's path or, with a failing status, the reason.
-HubResult download(std::string id) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) return {.failure = std::strerror(errno)};
-  const io::Descriptor output(ends[0]);
-  std::string program = downloader();
-  const std::array<char*, 3> arguments = {program.data(), id.data(), nullptr};
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  pid_t child = 0;
-  const int error =
-      posix_spawnp(&child, program.c_str(), &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  if (error != 0) {
-    return {.failure = fmt::format("{}, which comes with the Python package, cannot be run: {}",
-                                   kDownloader, std::strerror(error))};
-  }
-  std::string line = read_to_end(output.number());
-  if (line.ends_with('\n')) line.pop_back();
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (status == 0 && is_file(line)) return {.config_path = line};
+HubResult download(std::string id) try {
+  io::Companion downloader("servecast-hub", std::move(id));
+  const std::string line = downloader.read_line().value_or("");
+  if (downloader.succeeds() && is_file(line)) return {.config_path = line};
   return {.failure = line.empty() ? "the download was cut short" : printable(line)};
+} catch (const Error& error) {
+  return {.failure = error.what()};
 }
 
 }  // namespace

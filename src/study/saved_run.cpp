@@ -19,15 +19,14 @@ namespace fs = std::filesystem;
 using config::Value;
 using Json = nlohmann::json;
 
-constexpr int kPredictionFormatVersion = 1;
+/// Deeper than anything that we write. A limit keeps `to_value` off the end of the stack.
+constexpr int kMaxDepth = 32;
 
-/// Keeps little of the document, as its rows for each request may take gigabytes.
+/// Skips the rows for each request, which may take gigabytes.
 template <typename Input>
-Json parse_summary(const Input& input) {
-  const auto keep = [](int depth, Json::parse_event_t event, const Json&) {
-    const bool opens =
-        event == Json::parse_event_t::object_start || event == Json::parse_event_t::array_start;
-    return !opens || depth == 0 || (depth == 1 && event == Json::parse_event_t::array_start);
+Json parse_without_rows(const Input& input) {
+  const auto keep = [](int depth, Json::parse_event_t event, const Json& parsed) {
+    return depth < kMaxDepth && (event != Json::parse_event_t::key || parsed != "per_request");
   };
   return Json::parse(input, keep, /*allow_exceptions=*/false);
 }
@@ -46,22 +45,7 @@ Value to_value(const Json& json) {
 }
 
 Value read_summary(const std::string& path) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"),
-                                                             std::fclose);
-  if (!file) fail_usage("cannot read {}: {}", printable(path), std::strerror(errno));
-  Value summary = to_value(parse_summary(file.get()));
-  if (!summary.is_map())
-    fail_usage("{} is damaged: it is not a whole JSON object; repeat the run from resolved.yaml",
-               printable(path));
-  // The first release wrote no version.
-  if (const Value* written = summary.find("format_version")) {
-    const std::int64_t version = written->as_integer().value_or(0);
-    if (version > kPredictionFormatVersion)
-      fail_usage("{} has format {}, and this release reads up to {}; upgrade servecast",
-                 printable(path), version, kPredictionFormatVersion);
-    if (version < 1)
-      fail_usage("{} is damaged: its format_version is {}", printable(path), written->describe());
-  }
+  Value summary = read_saved_json(path, report::kPredictionFormatVersion);
   for (const char* name : {"num_requests", "completed_requests", "duration_ms"})
     if (const Value* count = summary.find(name); count == nullptr || !count->as_number())
       fail_usage("{} is damaged, or not servecast's: it has no number {}", printable(path), name);
@@ -69,6 +53,25 @@ Value read_summary(const std::string& path) {
 }
 
 }  // namespace
+
+Value read_saved_json(const std::string& path, int newest_version) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"),
+                                                             std::fclose);
+  if (!file) fail_usage("cannot read {}: {}", printable(path), std::strerror(errno));
+  Value document = to_value(parse_without_rows(file.get()));
+  if (!document.is_map())
+    fail_usage("{} is damaged: it is not a whole JSON object; repeat the command that wrote it",
+               printable(path));
+  if (const Value* written = document.find("format_version")) {
+    const std::int64_t version = written->as_integer().value_or(0);
+    if (version > newest_version)
+      fail_usage("{} has format {}, and this release reads up to {}; upgrade servecast",
+                 printable(path), version, newest_version);
+    if (version < 1)
+      fail_usage("{} is damaged: its format_version is {}", printable(path), written->describe());
+  }
+  return document;
+}
 
 bool is_folder(const std::string& path) {
   std::error_code unreadable;
@@ -83,14 +86,19 @@ SavedRun open_saved_run(const std::string& folder) {
   };
   if (!has("prediction.json") && has("recommendation.json"))
     fail_usage("{} holds a search; name a file of its recommendations folder", printable(folder));
+  if (!has("prediction.json") && has("comparison.json"))
+    fail_usage("{} holds a comparison, not one run; `servecast report` shows it",
+               printable(folder));
   if (!has("prediction.json"))
-    fail_usage("{} is not a saved run: it has no prediction.json; `servecast predict "
-               "--output-dir` saves one",
-               printable(folder));
+    fail_usage(
+        "{} is not a saved run: it has no prediction.json; `servecast predict "
+        "--output-dir` saves one",
+        printable(folder));
   if (!has("resolved.yaml"))
-    fail_usage("{} has no resolved.yaml, so it is damaged or not servecast's; name the "
-               "configuration of that run instead",
-               printable(folder));
+    fail_usage(
+        "{} has no resolved.yaml, so it is damaged or not servecast's; name the "
+        "configuration of that run instead",
+        printable(folder));
   return {root / "resolved.yaml", read_summary(root / "prediction.json")};
 }
 
@@ -98,6 +106,6 @@ std::string configuration_of(const std::string& path) {
   return is_folder(path) ? open_saved_run(path).configuration : path;
 }
 
-Value read_summary_line(const std::string& line) { return to_value(parse_summary(line)); }
+Value read_summary_line(const std::string& line) { return to_value(parse_without_rows(line)); }
 
 }  // namespace servecast::study

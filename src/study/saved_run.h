@@ -9,11 +9,14 @@ namespace servecast::study {
 /// A folder that `predict` wrote.
 struct SavedRun {
   std::string configuration;  ///< the path of its resolved YAML
-  /// The numbers, truths and lists of sentences at the top of `prediction.json`, as a map.
-  config::Value summary;
+  config::Value summary;      ///< `prediction.json`, without its rows for each request
 };
 
 bool is_folder(const std::string& path);
+
+/// A JSON object that we wrote. One without a `format_version` is of the first. Throws a usage
+/// error if it is damaged, or newer than `newest_version`.
+config::Value read_saved_json(const std::string& path, int newest_version);
 
 /// Throws a usage error that says whether the folder is foreign, damaged or of a newer release.
 SavedRun open_saved_run(const std::string& folder);

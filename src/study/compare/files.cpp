@@ -1,0 +1,149 @@
+#include "study/compare/files.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <utility>
+
+#include "config/load.h"
+#include "study/compare/verdict.h"
+#include "study/value_json.h"
+
+namespace servecast::study {
+namespace {
+
+using config::Value;
+
+Value number_or_null(std::optional<double> number) {
+  return number ? Value::of_number(*number) : Value{};
+}
+
+Value truth_or_null(std::optional<bool> truth) { return truth ? Value::of_bool(*truth) : Value{}; }
+
+Value list_of(const std::vector<std::string>& sentences) {
+  Value list = Value::list();
+  for (const std::string& sentence : sentences) list.items.push_back(Value::of_text(sentence));
+  return list;
+}
+
+std::string status_of(const Variant& variant) {
+  if (variant.failure) return "failed";
+  return variant.is_saved ? "saved" : "simulated";
+}
+
+/// Each metric has the same three members in both files.
+struct Cells {
+  Value value;
+  Value change;
+  Value within_noise;
+};
+
+Cells cells_of(const Comparison& comparison, std::size_t variant, std::size_t metric) {
+  const std::optional<Change> change =
+      variant == comparison.baseline ? std::nullopt : comparison.change(variant, metric);
+  return {number_or_null(comparison.variants[variant].figures[metric].value),
+          number_or_null(change ? change->share : std::nullopt),
+          change && comparison.seeds > 1 ? Value::of_bool(change->is_within_noise) : Value{}};
+}
+
+Value variant_json(const Comparison& comparison, std::size_t index) {
+  const Variant& variant = comparison.variants[index];
+  Value json = Value::map();
+  json.set("name", Value::of_text(variant.name));
+  json.set("status", Value::of_text(status_of(variant)));
+  json.set("error", variant.failure ? Value::of_text(variant.failure->what()) : Value{});
+  json.set("warnings", list_of(variant.warnings));
+  json.set("value", variant.value.empty() ? Value{} : Value::of_text(variant.value));
+  json.set("slo_met", truth_or_null(variant.meets_limits));
+  json.set("slo_misses", list_of(variant.misses));
+  for (const char* part : {"metrics", "changes", "within_noise", "other_seeds"})
+    json.set(part, Value::map());
+  const std::span<const Metric> metrics = compared_metrics();
+  for (std::size_t m = 0; m < metrics.size(); ++m) {
+    const Cells cells = cells_of(comparison, index, m);
+    const auto add = [&](std::string_view part, const Value& value) {
+      if (!value.is_null()) json.find(part)->set(metrics[m].name, value);
+    };
+    add("metrics", cells.value);
+    add("changes", cells.change);
+    add("within_noise", cells.within_noise);
+    Value samples = Value::list();
+    for (const double sample : variant.figures[m].with_other_seeds)
+      samples.items.push_back(Value::of_number(sample));
+    if (!samples.items.empty()) add("other_seeds", samples);
+  }
+  json.set("configuration", variant.scenario && !variant.failure
+                                ? config::resolved_document(*variant.scenario)
+                                : Value{});
+  return json;
+}
+
+/// A spreadsheet runs text that starts like a formula, even in quotes.
+std::string csv_cell(const Value& value) {
+  if (value.is_null()) return "";
+  if (value.is_scalar() && value.kind != Value::Kind::kText) return value.text;
+  const std::string text = value.is_scalar() ? value.text : to_json(value);
+  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell.find_first_of(",;\"\t\r\n") == std::string::npos ? cell : '"' + cell + '"';
+}
+
+std::string csv_row(const std::vector<Value>& values) {
+  std::vector<std::string> cells;
+  cells.reserve(values.size());
+  for (const Value& value : values) cells.push_back(csv_cell(value));
+  return fmt::format("{}\n", fmt::join(cells, ","));
+}
+
+}  // namespace
+
+std::string comparison_json(const Comparison& comparison, bool indented) {
+  Value json = Value::map();
+  json.set("format_version", Value::of_integer(kComparisonFormatVersion));
+  json.set("verdict", Value::of_text(verdict(comparison)));
+  json.set("baseline", Value::of_integer(comparison.baseline));
+  json.set("seeds", Value::of_integer(comparison.seeds));
+  json.set("reuse_ceiling", number_or_null(comparison.reuse_ceiling));
+  json.set("gains_stop",
+           comparison.gains_stop ? Value::of_integer(*comparison.gains_stop) : Value{});
+  json.set("warnings", list_of(comparison.warnings));
+  Value differences = Value::map();
+  for (const Difference& difference : comparison.differences)
+    differences.set(difference.key, Value::list()).items = difference.values;
+  json.set("differences", std::move(differences));
+  Value& variants = json.set("variants", Value::list());
+  for (std::size_t i = 0; i < comparison.variants.size(); ++i)
+    variants.items.push_back(variant_json(comparison, i));
+  return to_json(json, indented) + '\n';
+}
+
+std::string comparison_csv(const Comparison& comparison) {
+  std::vector<std::string> header = {"variant", "status", "error", "slo_met"};
+  for (const Difference& difference : comparison.differences) header.push_back(difference.key);
+  for (const Metric& metric : compared_metrics())
+    for (const char* suffix : {"", "_change", "_within_noise"})
+      header.push_back(fmt::format("{}{}", metric.name, suffix));
+  std::string text = csv_row(list_of(header).items);
+  for (std::size_t i = 0; i < comparison.variants.size(); ++i) {
+    const Variant& variant = comparison.variants[i];
+    std::vector<Value> row =
+        list_of({variant.name, status_of(variant), variant.failure ? variant.failure->what() : ""})
+            .items;
+    row.push_back(truth_or_null(variant.meets_limits));
+    for (const Difference& difference : comparison.differences) row.push_back(difference.values[i]);
+    for (std::size_t m = 0; m < compared_metrics().size(); ++m) {
+      const Cells cells = cells_of(comparison, i, m);
+      row.insert(row.end(), {cells.value, cells.change, cells.within_noise});
+    }
+    text += csv_row(row);
+  }
+  return text;
+}
+
+void save(const Comparison& comparison, io::OutputFolder& folder) {
+  folder.append("comparison.json", comparison_json(comparison, /*indented=*/true));
+  folder.append("comparison.csv", comparison_csv(comparison));
+  folder.publish();
+}
+
+}  // namespace servecast::study

@@ -1,0 +1,67 @@
+#include "study/compare/compare.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+#include "base/error.h"
+#include "study/compare/files.h"
+
+namespace servecast::study {
+namespace {
+
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+TEST(Change, IsNoiseIfAnotherSeedReversesIt) {
+  const Figure before{100, {100, 100}};
+  EXPECT_FALSE(change_between(before, {90, {95, 99}})->is_within_noise);
+  EXPECT_TRUE(change_between(before, {90, {95, 101}})->is_within_noise);
+}
+
+TEST(Change, IsNoiseIfSeedsAloneMoveTheFigureMore) {
+  const Figure before{100, {80, 120}};  // the standard deviation is 20
+  EXPECT_TRUE(change_between(before, {119, {99, 139}})->is_within_noise);
+  EXPECT_FALSE(change_between(before, {121, {101, 141}})->is_within_noise);
+}
+
+class SavedComparison : public testing::Test {
+ protected:
+  void TearDown() override { std::filesystem::remove_all(folder); }
+
+  const std::string folder = testing::TempDir() + "servecast-saved-comparison";
+};
+
+TEST_F(SavedComparison, OpensAsItWasSaved) {
+  const Comparison made = compare({.common = {.flags = {{"model", "Qwen/Qwen3-8B"},
+                                                        {"hardware", "h100"},
+                                                        {"rate", "9"},
+                                                        {"requests", "9"},
+                                                        {"slo", "p99_ttft<1ms"}}},
+                                   .vary = {"tp=1,2,3"}});
+  io::OutputFolder output(folder, /*overwrite=*/true);
+  save(made, output);
+
+  const Comparison opened = open_comparison(folder);
+  EXPECT_EQ(comparison_json(opened, false), comparison_json(made, false));
+  EXPECT_TRUE(opened.variants[1].plan);
+  EXPECT_TRUE(opened.variants[2].failure);
+}
+
+TEST_F(SavedComparison, SaysWhatIsWrongWithIt) {
+  std::filesystem::create_directories(folder);
+  for (const auto& [text, message] :
+       {std::pair{R"({"format_version": 2})", "upgrade servecast"},
+        std::pair{R"({"baseline": 1, "variants": [{}]})", "its baseline is none"},
+        std::pair{R"({"baseline": 0, "variants": [7]})", "lacks its configuration"},
+        std::pair{R"({"baseline": 0, "vari)", "not a whole JSON object"}}) {
+    std::ofstream(folder + "/comparison.json") << text;
+    EXPECT_THAT([&] { open_comparison(folder); }, ThrowsMessage<Error>(HasSubstr(message)));
+  }
+}
+
+}  // namespace
+}  // namespace servecast::study
