@@ -45,5 +45,6 @@ set_target_properties(servecast_kv servecast_engine servecast_cluster servecast
 configure_file(cmake/servecast-hub.in servecast-hub @ONLY USE_SOURCE_PERMISSIONS)
 if(SERVECAST_PYTHON)
   add_subdirectory(python)
+  configure_file(cmake/servecast-ray.in servecast-ray @ONLY USE_SOURCE_PERMISSIONS)
   include(cmake/Wheel.cmake)
 endif()

@@ -1,26 +1,47 @@
 // servecast._core: text in, text out. The Python package gives it its types.
 
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/function.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <chrono>
+#include <functional>
+#include <map>
 #include <new>
+#include <optional>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "base/error.h"
 #include "config/load.h"
 #include "report/answer.h"
 #include "report/findings.h"
+#include "report/html_page.h"
 #include "report/json_report.h"
-#include "study/predict.h"
+#include "report/telemetry/manifest.h"
+#include "report/terminal_page.h"
+#include "study/captures.h"
+#include "study/compare/answer.h"
+#include "study/compare/compare.h"
+#include "study/compare/files.h"
+#include "study/ray/parcel.h"
+#include "study/simulate.h"
+#include "study/value_json.h"
 
 namespace servecast {
 namespace {
 
 namespace nb = nanobind;
-using report::Prediction;
+using Text = std::optional<std::string>;
+using Texts = std::vector<std::string>;
+using Pairs = std::vector<std::pair<std::string, std::string>>;
 
 /// Lets Python's signal handlers run, and stop the work by raising. Taking the GIL can mean a wait
 /// for other threads, so it is not taken at every call.
@@ -35,56 +56,180 @@ Progress run_signal_handlers() {
   };
 }
 
-Prediction predict(std::optional<std::string> file, std::optional<std::string> text,
-                   const std::vector<std::pair<std::string, std::string>>& flags,
-                   std::vector<std::string> overrides, std::optional<std::string> trace_rows) try {
-  config::Inputs inputs{
-      .file = std::move(file), .text = std::move(text), .overrides = std::move(overrides)};
-  for (const auto& [name, value] : flags) inputs.flags.push_back({name, value});
-  config::Scenario scenario = config::load_scenario(inputs);
-  Prediction prediction = study::predict(
-      scenario, {.progress = run_signal_handlers(), .trace_rows = std::move(trace_rows)});
-  if (!prediction.valid()) fail_run("{}", report::why_invalid(prediction));
-  return prediction;
-} catch (const std::bad_alloc&) {
-  throw Error(Error::Kind::kResources,
-              "this machine ran out of memory; simulate fewer requests or workers");
+report::Sink append_to(std::string& text) {
+  return [&text](std::string_view piece) { text += piece; };
 }
 
-std::string summary_json(const Prediction& prediction) {
+/// What every study is called with.
+struct Request {
+  config::Inputs inputs;
+  Text trace_rows;
+};
+
+Request make_request(Text file, Text text, Texts server_commands, const Pairs& flags,
+                     Texts overrides, Text trace_rows) {
+  Request request{{.file = std::move(file),
+                   .text = std::move(text),
+                   .server_commands = std::move(server_commands),
+                   .overrides = std::move(overrides)},
+                  std::move(trace_rows)};
+  for (const auto& [name, value] : flags) request.inputs.flags.push_back({name, value});
+  return request;
+}
+
+/// Its plan repeats it, for the streams that are asked for later.
+struct Run {
+  config::Scenario scenario;
+  study::Plan plan;
+  report::Prediction prediction;
+};
+
+Run predict(const Request& request) {
+  const Progress progress = run_signal_handlers();
+  config::Scenario scenario = config::load_scenario(request.inputs);
+  study::Planner planner(request.trace_rows);
+  study::Plan plan = planner.plan(scenario, progress);
+  report::Prediction prediction = study::simulate(plan, {.progress = progress});
+  if (!prediction.valid()) fail_run("{}", report::why_invalid(prediction));
+  return {std::move(scenario), std::move(plan), std::move(prediction)};
+}
+
+std::string summary_json(const Run& run) {
   std::string json;
-  report::write_summary_line(prediction, {}, [&](std::string_view piece) { json += piece; });
+  report::write_summary_line(run.prediction, {}, append_to(json));
   return json;
 }
 
-std::string requests_jsonl(const Prediction& prediction) {
+std::string requests_jsonl(const Run& run) {
   const Progress progress = run_signal_handlers();
   std::string rows;
-  report::write_requests(prediction, [&](std::string_view piece) {
+  report::write_requests(run.prediction, [&](std::string_view piece) {
     rows += piece;
     progress("Listing requests", 0);
   });
   return rows;
 }
 
-void define(nb::module_& module) {
-  const nb::call_guard<nb::gil_scoped_release> without_gil;
-  module.attr("VERSION") = SERVECAST_VERSION;
+/// The manifest as JSON, and each stream as JSON Lines.
+std::map<std::string, std::string> telemetry(const Run& run, double sample_interval_ms) {
+  std::map<std::string, std::string> parts;
+  const study::Captures captures{.samples = append_to(parts["samples"]),
+                                 .requests = append_to(parts["requests"]),
+                                 .lifecycle = append_to(parts["lifecycle"]),
+                                 .sample_interval_ms = sample_interval_ms};
+  const report::Prediction again = study::capture(run.plan, captures, run_signal_handlers());
+  if (again.telemetry) parts["manifest"] = report::manifest_json(*again.telemetry);
+  return parts;
+}
 
+std::string kv_events_jsonl(const Run& run) {
+  std::string rows;
+  study::capture(run.plan, {.kv_events = append_to(rows)}, run_signal_handlers());
+  return rows;
+}
+
+/// The result of a study of many runs.
+struct Answer {
+  std::string json;
+  std::string text;
+  std::string html;
+  Texts configurations{};  // as JSON
+};
+
+Answer answer_of(const auto& result, std::string json) {
+  report::TerminalPage text(/*color=*/false);
+  report::HtmlPage html;
+  study::write_answer(result, text);
+  study::write_answer(result, html);
+  return {std::move(json), std::move(text).take(), std::move(html).take()};
+}
+
+/// A Python function, which takes the GIL and sees to signals itself.
+using Cluster = std::optional<std::function<Texts(Texts)>>;
+
+study::RunnerOptions runner_options(const Request& request, int threads, const Cluster& cluster) {
+  study::RunnerOptions options{
+      .progress = run_signal_handlers(), .threads = threads, .trace_rows = request.trace_rows};
+  if (cluster)
+    options.remote = [&run = *cluster](std::span<const std::string> jobs, const Progress&) {
+      return run(Texts(jobs.begin(), jobs.end()));
+    };
+  return options;
+}
+
+Answer compare(const std::vector<std::pair<std::string, Text>>& sources, const Texts& vary,
+               const Request& request, int threads, const Cluster& cluster) {
+  study::CompareInputs inputs{.common = request.inputs, .vary = vary};
+  for (const auto& [name, text] : sources) inputs.sources.push_back({name, text});
+  const auto comparison = study::compare(inputs, runner_options(request, threads, cluster));
+  return answer_of(comparison, study::comparison_json(comparison, /*indented=*/false));
+}
+
+void define_errors(nb::module_& module) {
   const nb::exception<Error> error(module, "Error");
   error.attr("__module__") = "servecast";
   error.attr("__doc__") = "Why there is no answer, in the words of the command.";
+  nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const std::bad_alloc&) {
+      throw Error(Error::Kind::kResources,
+                  "this machine ran out of memory; simulate fewer requests or workers");
+    }
+  });
+}
 
-  nb::class_<Prediction>(module, "Prediction")
+using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
+
+void define_studies(nb::module_& module) {
+  Texts repeatable;
+  for (const config::Flag& flag : config::flags())
+    if (flag.takes == config::Flag::Takes::kMany) repeatable.emplace_back(flag.name);
+  module.attr("REPEATABLE_FLAGS") = repeatable;
+  const nb::class_<Request> request(module, "Request");
+  module.def("make_request", make_request);
+
+  nb::class_<Run>(module, "Run")
       .def("summary_json", summary_json)
-      .def("requests_jsonl", requests_jsonl, without_gil)
-      .def("text", [](const Prediction& prediction) { return report::answer(prediction); })
-      .def("html", report::answer_html);
-  module.def("predict", predict, nb::arg("file").none(), nb::arg("text").none(), nb::arg("flags"),
-             nb::arg("overrides"), nb::arg("trace_rows").none(), without_gil);
+      .def("requests_jsonl", requests_jsonl, WithoutGil())
+      .def("telemetry", telemetry, WithoutGil())
+      .def("kv_events_jsonl", kv_events_jsonl, WithoutGil())
+      .def("configuration_json",
+           [](const Run& run) { return study::to_json(config::resolved_document(run.scenario)); })
+      .def("text", [](const Run& run) { return report::answer(run.prediction); })
+      .def("html", [](const Run& run) { return report::answer_html(run.prediction); });
+  module.def("predict", predict, WithoutGil());
+
+  nb::class_<Answer>(module, "Answer")
+      .def_ro("json", &Answer::json)
+      .def_ro("text", &Answer::text)
+      .def_ro("html", &Answer::html)
+      .def_ro("configurations", &Answer::configurations);
+  module.def("compare", compare, WithoutGil());
+}
+
+void define_ray_jobs(nb::module_& module) {
+  module.attr("PARCEL_ROOT") = study::kParcelRoot;
+  module.def("pack_job", [](std::string_view job) {
+    study::Parcel parcel = study::pack_job(job);
+    return std::pair(std::move(parcel.job), std::move(parcel.files));
+  });
+  nb::class_<study::Planner>(module, "Planner")
+      .def(nb::init<Text>())
+      .def(
+          "serve_job",
+          [](study::Planner& planner, std::string_view job) {
+            return study::serve_job(job, planner, run_signal_handlers());
+          },
+          WithoutGil());
 }
 
 }  // namespace
 }  // namespace servecast
 
-NB_MODULE(_core, module) { servecast::define(module); }
+NB_MODULE(_core, module) {
+  module.attr("VERSION") = SERVECAST_VERSION;
+  servecast::define_errors(module);
+  servecast::define_studies(module);
+  servecast::define_ray_jobs(module);
+}

@@ -6,6 +6,7 @@
 
 from servecast._core import VERSION, Error
 from servecast._predict import Run, predict
+from servecast._studies import Comparison, compare
 
-__all__ = ["Error", "Run", "predict"]
+__all__ = ["Comparison", "Error", "Run", "compare", "predict"]
 __version__ = VERSION

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from servecast import _core
 from servecast._core import Error
 
 Config = str | os.PathLike[str] | Mapping[str, Any]
@@ -29,18 +30,48 @@ def _plain(value: Any) -> Any:
 to_json = json.JSONEncoder(default=_plain, ensure_ascii=False).encode
 
 
-def flag_texts(flags: Mapping[str, Any]) -> list[tuple[str, str]]:
-    return [
-        (name, os.fspath(value) if isinstance(value, str | os.PathLike) else to_json(value))
-        for name, value in flags.items()
-        if value is not None
-    ]
+def _text(value: Any) -> str:
+    return os.fspath(value) if isinstance(value, str | os.PathLike) else to_json(value)
 
 
-def override_texts(overrides: Any) -> list[str]:
+def _each_use(value: Any) -> list[str]:
+    """Of a flag that may be repeated: one value, a list of them, or `name=value` from a dict."""
+    if isinstance(value, Mapping):
+        return [f"{name}={_text(item)}" for name, item in value.items()]
+    return [_text(item) for item in (value if isinstance(value, list | tuple) else [value])]
+
+
+def _flag_texts(flags: Mapping[str, Any]) -> list[tuple[str, str]]:
+    uses = []
+    for name, value in flags.items():
+        is_repeatable = name.replace("_", "-") in _core.REPEATABLE_FLAGS
+        if value is not None:
+            uses += [(name, use) for use in (_each_use(value) if is_repeatable else [_text(value)])]
+    return uses
+
+
+def _override_texts(overrides: Any) -> list[str]:
     if not isinstance(overrides, Mapping):
         raise Error('set takes a dict, such as {"traffic.load.concurrency": 32}')
     return [f"{path}={to_json(value)}" for path, value in overrides.items()]
+
+
+def vary_texts(vary: Any) -> list[str]:
+    if not isinstance(vary, Mapping) or not all(
+        isinstance(values, Iterable) and not isinstance(values, str | Mapping)
+        for values in vary.values()
+    ):
+        raise Error('vary takes a dict of lists, such as {"tp": [1, 2, 4]}')
+    return [f"{key}={','.join(map(to_json, values))}" for key, values in vary.items()]
+
+
+def split_config(config: Any) -> tuple[str | None, str | None]:
+    """Its path, or its content."""
+    if isinstance(config, Mapping):
+        return None, to_json(config)
+    if config is not None and not isinstance(config, str | os.PathLike):
+        raise Error(f"a configuration is a path or a dict, not a {type(config).__name__}")
+    return None if config is None else os.fspath(config), None
 
 
 def _row_json(row: Any) -> str:
@@ -50,7 +81,7 @@ def _row_json(row: Any) -> str:
     return to_json(row)
 
 
-def split_trace(trace: Any) -> tuple[list[str], str | None]:
+def _split_trace(trace: Any) -> tuple[list[str], str | None]:
     """The paths that `trace` names, and its rows as JSON Lines if it holds them itself."""
     if trace is None:
         return [], None
@@ -64,3 +95,19 @@ def split_trace(trace: Any) -> tuple[list[str], str | None]:
     if items and all(isinstance(item, str | os.PathLike) for item in items):
         return [os.fspath(item) for item in items], None
     return [_ROWS_NAME], "\n".join(map(_row_json, items))
+
+
+def make_request(
+    config: Config | None,
+    overrides: Mapping[str, Any] | None,
+    flags: Mapping[str, Any],
+    rows: str | None = None,
+) -> tuple[_core.Request, str | None]:
+    """Also gives the rows of the trace: those among `flags`, or `rows` if they have no trace."""
+    others = dict(flags)
+    commands = _each_use(others.pop("server_command", None) or [])
+    paths, own_rows = _split_trace(others.pop("trace", None))
+    rows = own_rows if paths else rows
+    uses = _flag_texts(others) + [("trace", path) for path in paths]
+    settings = _override_texts(overrides or {})
+    return _core.make_request(*split_config(config), commands, uses, settings, rows), rows

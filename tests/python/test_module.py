@@ -1,12 +1,15 @@
 import json
 import signal
+import subprocess
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
 import servecast
 
+COMMAND = Path(servecast.__file__).parents[2] / "servecast"
 DEPLOYMENT = {"model": "Qwen/Qwen3-32B", "hardware": "h200", "tp": 2}
 ROWS = [
     {"timestamp": 0, "input_length": 1024, "output_length": 5, "hash_ids": [1, 2]},
@@ -76,6 +79,34 @@ def test_a_session_name_survives_whatever_it_holds():
     assert [row["session_id"] for row in run.requests] == [name]
 
 
+def test_telemetry_and_kv_events_are_the_commands_records(tmp_path):
+    (tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, ROWS)))
+    run = servecast.predict(**DEPLOYMENT, trace="t.jsonl", telemetry_sample_interval_ms=250)
+    (tmp_path / "run.yaml").write_text(json.dumps(run.configuration))
+    flags = ["--capture-telemetry", "--telemetry-sample-interval-ms=250", "--capture-kv-events"]
+    subprocess.run([COMMAND, "predict", "-c", "run.yaml", "--output-dir=out", *flags], check=True)
+    (tmp_path / "t.jsonl").unlink()
+
+    def rows(name):
+        return [json.loads(line) for line in (tmp_path / "out" / name).read_text().splitlines()]
+
+    expected = json.loads((tmp_path / "out" / "prediction.json").read_text())["telemetry"]
+    for stream in ("requests", "samples", "lifecycle"):
+        expected[stream] = rows(f"telemetry-{stream}.jsonl")
+    assert run.telemetry == expected
+    assert len(run.telemetry["samples"]) > 4
+    assert run.kv_events == rows("kv-events.jsonl") != []
+
+
+def test_a_servers_command_and_repeated_flags():
+    limits = ["p99_ttft<1ms", "p99_tpot<1s"]
+    run = servecast.predict(
+        server_command="vllm serve Qwen/Qwen3-32B -tp 2", hardware="h200", requests=2, slo=limits
+    )
+    assert run.configuration["engine"]["workers"]["aggregated"]["parallelism"]["tensor"] == 2
+    assert [limit["holds"] for limit in run.summary["slo"]] == [False, True]
+
+
 def test_a_flag_without_a_value_takes_a_bool():
     rows = [*ROWS, {"timestamp": 950, "input_length": None, "output_length": 1}]
     run = servecast.predict(**DEPLOYMENT, trace=rows, skip_bad_rows=True)
@@ -94,6 +125,9 @@ def test_a_flag_without_a_value_takes_a_bool():
         ({"trace": []}, "<rows>"),
         ({"trace": 3}, "trace takes"),
         ({"tp": object()}, "cannot use"),
+        ({"tp": [1, 2]}, "tensor"),
+        ({"config": 3}, "a path or a dict"),
+        ({"telemetry_sample_interval_ms": float("nan")}, "must be above 0"),
         ({"set": ["a=1"]}, "set takes a dict"),
         ({"isl": 500, "context_length": 100}, "No request completed"),
     ],

@@ -1,0 +1,145 @@
+"""Studies on a real Ray cluster of two nodes, both on this machine's loopback."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+import servecast
+
+COMMAND = Path(servecast.__file__).parents[2] / "servecast"
+DEPLOYMENT = {"model": "Qwen/Qwen3-8B", "hardware": "h100"}
+ROWS = [
+    {"timestamp": 90 * i, "input_length": 1024, "output_length": 20, "hash_ids": [i % 3, 9 + i]}
+    for i in range(30)
+]
+NODE = {"num_cpus": 1, "object_store_memory": 100 << 20}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    # Ray's sockets need a short path.
+    with tempfile.TemporaryDirectory(prefix="ray") as home, pytest.MonkeyPatch.context() as patch:
+        # Without this file, Ray's head asks the metadata addresses of clouds where it runs.
+        Path(home, "ray_bootstrap_config.yaml").write_text("max_workers: 0\n")
+        for name in ("HOME", "RAY_TMPDIR", "TMPDIR"):
+            patch.setenv(name, home)
+        patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # keeps it on loopback
+        patch.setenv("HF_HUB_OFFLINE", "1")
+        patch.setenv("PYTHONPATH", os.pathsep.join(filter(None, sys.path)))
+        from ray.cluster_utils import Cluster  # it reads the variables above
+
+        nodes = Cluster()
+        try:
+            quick_to_notice = {"health_check_period_ms": 200, "health_check_initial_delay_ms": 0}
+            nodes.add_node(**NODE, include_dashboard=False, _system_config=quick_to_notice)
+            nodes.add_node(**NODE)
+            assert nodes.address.startswith("127.0.0.1:")
+            yield nodes
+        finally:
+            nodes.shutdown()
+
+
+def command(*args, cwd):
+    return subprocess.run(
+        [COMMAND, *map(str, args)],
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
+
+
+def test_the_command_gives_the_local_answer(cluster, tmp_path):
+    (tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, ROWS)))
+    args = ["compare", "--model", "Qwen/Qwen3-8B", "--hardware", "h100", "--trace", "t.jsonl"]
+    args += ["--vary", "tp=1,2,3,4", "--format", "json"]
+    done = command(*args, "--ray", cluster.address, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout == command(*args, cwd=tmp_path).stdout
+
+
+def test_files_are_sent_once_and_nodes_need_no_copy(cluster, tmp_path, monkeypatch):
+    import ray
+
+    from servecast import _ray
+
+    shape = {"hidden_size": 1024, "intermediate_size": 4096, "vocab_size": 1000}
+    shape |= {"num_hidden_layers": 2, "num_attention_heads": 8, "max_position_embeddings": 4096}
+    model, trace = tmp_path / "config.json", tmp_path / "t.jsonl"
+    model.write_text(json.dumps({"architectures": ["LlamaForCausalLM"], **shape}))
+    trace.write_text("\n".join(map(json.dumps, ROWS)))
+    study = {"model": model, "hardware": "h100", "trace": trace, "vary": {"replicas": [1, 2, 3]}}
+    local = servecast.compare(**study)
+
+    sent = []
+    put, pack = ray.put, _ray._core.pack_job
+    packed = {}
+
+    def put_and_count(content):
+        sent.append(content)
+        return put(content)
+
+    def run_without_the_files(self, jobs, run=_ray.Cluster.run):
+        packed.update((job, pack(job)) for job in jobs)
+        monkeypatch.setattr(_ray._core, "pack_job", packed.get)
+        run(self, jobs[:1])
+        tmp_path.rename(hidden := tmp_path.with_name("hidden"))
+        try:
+            return run(self, jobs)
+        finally:
+            hidden.rename(tmp_path)
+
+    monkeypatch.setattr(ray, "put", put_and_count)
+    monkeypatch.setattr(_ray.Cluster, "run", run_without_the_files)
+    assert servecast.compare(**study, ray=cluster.address).summary == local.summary
+    assert sent == [model.read_bytes(), trace.read_bytes()]
+
+
+def test_an_address_that_would_start_a_cluster_is_refused(cluster, tmp_path):
+    args = ["compare", "--model", "Qwen/Qwen3-8B", "--hardware", "h100", "--vary", "tp=1,2"]
+    done = command(*args, "--ray", "local", cwd=tmp_path)
+    assert (done.returncode, "the address of a running cluster" in done.stderr) == (1, True)
+
+
+def test_a_node_that_is_killed_midway_changes_nothing(cluster, tmp_path, monkeypatch):
+    """The first job that reaches the second node stays there until the node is killed."""
+    from servecast import _ray
+
+    (victim,) = cluster.worker_nodes
+    victim_id, marker, serve = victim.node_id, tmp_path / "started", _ray._serve
+
+    def serve_or_hang(*args):
+        import ray
+
+        if ray.get_runtime_context().get_node_id() == victim_id:
+            marker.touch()
+            time.sleep(60)
+        while not marker.exists():  # or the first node could do them all
+            time.sleep(0.05)
+        return serve(*args)
+
+    def kill_once_started():
+        deadline = time.monotonic() + 60
+        while not marker.exists() and time.monotonic() < deadline:
+            time.sleep(0.05)
+        cluster.remove_node(victim, allow_graceful=False)
+
+    monkeypatch.setattr(_ray, "_serve", serve_or_hang)
+    study = {**DEPLOYMENT, "trace": ROWS, "vary": {"replicas": [1, 2, 3], "tp": [1, 2]}}
+    killer = threading.Thread(target=kill_once_started)
+    killer.start()
+    try:
+        remote = servecast.compare(**study, ray=cluster.address)
+    finally:
+        killer.join()
+    assert remote.summary == servecast.compare(**study).summary
+    assert not cluster.worker_nodes

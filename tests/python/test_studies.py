@@ -1,0 +1,77 @@
+"""The functions that make many runs."""
+
+import signal
+import threading
+import time
+
+import pytest
+
+import servecast
+
+DEPLOYMENT = {"model": "Qwen/Qwen3-8B", "hardware": "h100"}
+LOAD = {"isl": 2000, "osl": 20, "rate": 8, "requests": 40}
+ROWS = [{"timestamp": 50 * i, "input_length": 2000, "output_length": 9} for i in range(20)]
+
+
+@pytest.fixture(autouse=True)
+def _nothing_is_written_or_printed(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    yield
+    assert (list(tmp_path.iterdir()), capfd.readouterr()) == ([], ("", ""))
+
+
+def test_compare_gives_a_row_for_each_variant():
+    comparison = servecast.compare(**DEPLOYMENT, trace=ROWS, vary={"replicas": range(1, 4)})
+    assert [row["gpus"] for row in comparison.rows] == [1, 2, 3]
+    last = comparison.rows[2]
+    assert last["engine.workers.aggregated.parallelism.replicas"] == 3
+    run = servecast.predict(**DEPLOYMENT, trace=ROWS, replicas=3)
+    assert last["p99_ttft_ms"] == run.summary["p99_ttft_ms"]
+    assert repr(comparison).startswith("Against replicas=1")
+    assert comparison._repr_html_().startswith("<table>")
+
+
+def test_runs_and_dicts_can_be_compared():
+    run = servecast.predict(**DEPLOYMENT, trace=ROWS)
+    other = {"engine": {**DEPLOYMENT, "hardware": "h200"}}
+    comparison = servecast.compare(run, other, gpu_price={"h100": 2, "h200": 3})
+    assert [row["name"] for row in comparison.rows] == ["config 1", "config 2"]
+    assert [row["dollars_per_hour"] for row in comparison.rows] == pytest.approx([2, 3])
+    assert comparison.rows[0]["mean_ttft_ms"] == run.summary["mean_ttft_ms"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({}, "two or more"),
+        ({"vary": {"tp": 2}}, "dict of lists"),
+        ({"vary": {"tp": "1,2"}}, "dict of lists"),
+        ({"vary": {"tp": [3, 5]}}, "every variant failed"),
+        ({"vary": {"tp": [1, 2]}, "threads": 0}, "threads takes"),
+    ],
+)
+def test_a_comparison_that_fails_raises_its_cause(arguments, message):
+    with pytest.raises(servecast.Error, match=message):
+        servecast.compare(**DEPLOYMENT, **arguments)
+
+
+@pytest.mark.parametrize(
+    ("study", "arguments"),
+    [
+        ("compare", {"vary": {"tp": [1, 2]}}),
+    ],
+)
+def test_another_thread_runs_meanwhile_and_can_interrupt(study, arguments):
+    # The timer can fire during the call only if the GIL is released.
+    timer = threading.Timer(0.2, signal.pthread_kill, (threading.get_ident(), signal.SIGUSR1))
+    previous = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    started = time.process_time()
+    timer.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            getattr(servecast, study)(**DEPLOYMENT, rate=9, requests=5_000_000, **arguments)
+    finally:
+        timer.join()
+        signal.signal(signal.SIGUSR1, previous)
+    assert time.process_time() - started < 4
