@@ -220,6 +220,9 @@ TEST(Formats, WhatIsNoTraceIsRefusedWithItsColumns) {
   EXPECT_THAT([] { load("when,words\n1,2\n"); }, fails_with("the columns found are: when, words"));
   EXPECT_THAT([] { load(R"({"request_throughput":3,"mean_ttft_ms":40})"); },
               fails_with("a benchmark's results"));
+  EXPECT_THAT(
+      [] { load(R"({"request_throughput":{"avg":3},"output_sequence_length":{"avg":9}})"); },
+      fails_with("a benchmark's results"));
 }
 
 TEST(Identity, ARowsTagsReachItsRequest) {

@@ -140,6 +140,9 @@ Tokens TableReader::length(Role role, Tokens least) const {
     throw io::BadRow(fmt::format("the row has no {}; the columns found are: {}",
                                  role == Role::kInputLength ? "input_length" : "output_length",
                                  columns_.list()));
+  if (const auto* whole = std::get_if<std::uint64_t>(&field->value);
+      whole != nullptr && std::cmp_greater_equal(*whole, least) && *whole <= kMaxRequestTokens)
+    return static_cast<Tokens>(*whole);
   const auto number = static_cast<double>(numbers_->count(field->value).value_or(NAN));
   if (number >= least && number <= kMaxRequestTokens && number == static_cast<Tokens>(number))
     return static_cast<Tokens>(number);

@@ -131,8 +131,12 @@ Meaning recognize(std::string_view name) {
 bool is_trace_column(std::string_view name) { return recognize(name).role != Role::kUnknown; }
 
 bool has_role(const io::Row& row, Role role) {
-  return std::ranges::any_of(
-      row.fields, [&](const io::Field& field) { return recognize(field.name).role == role; });
+  return std::ranges::any_of(row.fields, [&](const io::Field& field) {
+    // A benchmark's summary has the same names, each for an object of statistics.
+    const auto* nested = std::get_if<io::Verbatim>(&field.value);
+    return (nested == nullptr || !nested->source.starts_with('{')) &&
+           recognize(field.name).role == role;
+  });
 }
 
 const io::Field* find_column(const io::Row& row, std::string_view name) {
