@@ -133,7 +133,8 @@ std::string why_unreadable(std::string_view text) {
 std::optional<std::string> as_json(const Cell& cell) {
   if (const std::string_view source = source_of(cell); !source.empty()) {
     simdjson::dom::parser parser;
-    if (simdjson::dom::element value; !parser.parse(source.data(), source.size()).get(value))
+    if (simdjson::dom::element value;
+        parser.parse(source.data(), source.size()).get(value) == simdjson::SUCCESS)
       return simdjson::minify(value);
   }
   if (std::holds_alternative<Verbatim>(cell)) return std::nullopt;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <utility>
 
 #include "io/json_rows.h"
@@ -16,7 +15,7 @@ namespace {
 constexpr std::size_t kMaxClasses = 1000;
 
 Duration pin_of(std::string_view name, const io::Cell& cell, long double ms) {
-  if (!(ms >= 0 && ms <= kMaxRunMs)) refuse(name, cell, "a time of 0 or more");
+  if (ms < 0 || ms > kMaxRunMs) refuse(name, cell, "a time of 0 or more");
   return from_ms(static_cast<double>(ms));
 }
 
@@ -66,7 +65,7 @@ constexpr auto kColumns = std::to_array<TagColumn>({
      }},
     {"cache_ttl_ms",
      [](std::string_view name, const io::Cell& cell, Tags& tags) {
-       tags.cache_pin = pin_of(name, cell, io::as_number(cell).value_or(NAN));
+       tags.cache_pin = pin_of(name, cell, io::as_number(cell).value_or(-1));
      }},
     {"cache_control", read_cache_control},
 });

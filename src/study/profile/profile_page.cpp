@@ -70,7 +70,7 @@ void add_arrivals(Page& page, const TraceProfile& profile, const TraceProfile::A
 }
 
 std::string sessions(const TraceProfile& profile) {
-  const std::string count = profile.turns.count == 0 ? "none" : grouped(profile.turns.count);
+  std::string count = profile.turns.count == 0 ? "none" : grouped(profile.turns.count);
   if (profile.plays == 0) return count;
   return fmt::format("{} in {}; subagents and forks are {} of them", count,
                      counted(profile.plays, "play"), grouped(profile.spawned_sessions));

@@ -38,6 +38,7 @@ bool is_general(TraceFormat format) {
 
 [[noreturn]] void refuse_unknown(const TraceFile& file, const io::Row& first) {
   std::vector<std::string_view> names;
+  names.reserve(first.fields.size());
   for (const io::Field& field : first.fields) names.push_back(field.name);
   const std::string columns = fmt::format("{}", fmt::join(names, ", "));
   const std::string words = lower_case(columns);

@@ -45,7 +45,8 @@ class TableFiles final : public FormatReader {
     TableReader table(style_, reading_);
     UsageLifter usage;
     file.each_row([&](const io::Row& row, RowPlace place) {
-      if (const auto parsed = table.parse(style_.is_mooncake ? row : usage.lift(row), place))
+      const io::Row* lifted = style_.is_mooncake ? nullptr : usage.lift(row);
+      if (const auto parsed = table.parse(lifted ? *lifted : row, place))
         reading_.builder.add(parsed->row, parsed->session);
     });
     table.finish(file);
@@ -58,13 +59,14 @@ class TableFiles final : public FormatReader {
 
 }  // namespace
 
-const io::Row& UsageLifter::lift(const io::Row& row) {
+const io::Row* UsageLifter::lift(const io::Row& row) {
   const io::Field* usage = row.find("usage");
-  if (!usage || has_role(row, Role::kOutputLength) || !usage_.parse(usage->value)) return row;
+  if (usage == nullptr || has_role(row, Role::kOutputLength) || !usage_.parse(usage->value))
+    return nullptr;
   lifted_ = row;
   for (const io::Field& field : usage_.row().fields)
     if (!field.is_list && !row.find(field.name)) lifted_.fields.push_back(field);
-  return lifted_;
+  return &lifted_;
 }
 
 std::unique_ptr<FormatReader> open_table(const TableStyle& style, Reading& reading) {
@@ -78,9 +80,9 @@ TableReader::TableReader(const TableStyle& style, Reading& reading)
 
 std::optional<TableReader::Parsed> TableReader::parse(const io::Row& row, RowPlace place) {
   columns_.bind(row);
-  if (!numbers_) numbers_.emplace(row.separator);
+  if (!std::exchange(has_started_, true)) numbers_ = io::WrittenNumbers(row.separator);
   if (given(Role::kLinks) && reading_.options.format == TraceFormat::kAuto && row.find("wait_for"))
-    throw OtherFormat{TraceFormat::kAgenticMooncake};
+    throw OtherFormat(TraceFormat::kAgenticMooncake);
   if (style_.logs_failures && length(Role::kInputLength, 0) == 0) {
     ++failed_rows_;
     return std::nullopt;
@@ -143,7 +145,7 @@ Tokens TableReader::length(Role role, Tokens least) const {
   if (const auto* whole = std::get_if<std::uint64_t>(&field->value);
       whole != nullptr && std::cmp_greater_equal(*whole, least) && *whole <= kMaxRequestTokens)
     return static_cast<Tokens>(*whole);
-  const auto number = static_cast<double>(numbers_->count(field->value).value_or(NAN));
+  const auto number = static_cast<double>(numbers_.count(field->value).value_or(NAN));
   if (number >= least && number <= kMaxRequestTokens && number == static_cast<Tokens>(number))
     return static_cast<Tokens>(number);
   refuse(field->name, field->value,
@@ -152,7 +154,7 @@ Tokens TableReader::length(Role role, Tokens least) const {
 
 long double TableReader::time_ms(Role role) {
   const io::Field& field = *columns_.field(role);
-  const auto number = numbers_->measure(field.value);
+  const auto number = numbers_.measure(field.value);
   const auto stated = columns_.unit(role) ? columns_.unit(role) : reading_.options.time_unit;
   if (role == Role::kDelay) {
     if (!number) refuse(field.name, field.value, "a number");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <optional>
 #include <span>
@@ -61,11 +62,12 @@ class TableReader {
   Reading& reading_;
   Tokens block_size_;
   TraceColumns columns_;
-  std::optional<io::WrittenNumbers> numbers_;
+  io::WrittenNumbers numbers_{0};  // until a row shows the separator
   std::vector<io::Cell> block_ids_in_text_;
   std::vector<io::Cell> output_ids_in_text_;
   std::optional<TimeUnit> usual_unit_;  // settled by the first number
   std::string_view time_unit_;          // as the notes say it; empty until there is a timestamp
+  bool has_started_ = false;
   std::int64_t rows_ = 0;
   std::int64_t failed_rows_ = 0;
   std::int64_t rows_with_ids_ = 0;
@@ -76,8 +78,8 @@ class TableReader {
 /// Lifts the lengths of a response log's `usage` object into the row, as in OpenAI's API.
 class UsageLifter {
  public:
-  /// `row` itself if it has no such object. The result is valid until the next call.
-  const io::Row& lift(const io::Row& row);
+  /// Null if it has no such object. The result is valid until the next call.
+  const io::Row* lift(const io::Row& row);
 
  private:
   io::NestedRow usage_;
@@ -88,7 +90,9 @@ class UsageLifter {
 std::unique_ptr<FormatReader> open_table(const TableStyle& style, Reading& reading);
 
 /// Thrown on meeting a column that shows the format taken from the first row to be wrong.
-struct OtherFormat {
+struct OtherFormat : std::exception {
+  explicit OtherFormat(TraceFormat seen) : format(seen) {}
+
   TraceFormat format;
 };
 

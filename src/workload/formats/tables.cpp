@@ -7,7 +7,9 @@ namespace servecast::workload {
 namespace {
 
 bool is_table(const io::Row& first) {
-  return has_role(UsageLifter().lift(first), Role::kOutputLength);
+  UsageLifter usage;
+  const io::Row* lifted = usage.lift(first);
+  return has_role(lifted ? *lifted : first, Role::kOutputLength);
 }
 
 bool is_mooncake(const io::Row& first) {
