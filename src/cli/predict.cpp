@@ -39,6 +39,7 @@ struct PredictArguments {
   bool export_trace = false;
   std::vector<std::string> details;  // names of sections, or `all`
   bool power_diagnostics = false;
+  bool nested = false;
 };
 
 report::JsonOptions json_options(const PredictArguments& arguments) {
@@ -53,7 +54,8 @@ report::JsonOptions json_options(const PredictArguments& arguments) {
                       .time = wanted("time"),
                       .energy = wanted("energy"),
                       .source = wanted("source")},
-          .power_diagnostics = arguments.power_diagnostics};
+          .power_diagnostics = arguments.power_diagnostics,
+          .nested = arguments.nested};
 }
 
 void print_json(const report::Prediction& prediction, const report::JsonOptions& options) {
@@ -74,7 +76,7 @@ void print_saved(const io::OutputFolder& folder) {
   print_answer("\nSaved full report to: " + printable(report) + "\n");
 }
 
-study::Captures captures(const PredictArguments& arguments,
+study::Captures captures(const PredictArguments& arguments, const config::Scenario& scenario,
                          std::optional<io::OutputFolder>& folder) {
   const auto file = [&](bool wanted, std::string_view flag, std::string_view name) {
     if (!wanted) return report::Sink{};
@@ -89,7 +91,9 @@ study::Captures captures(const PredictArguments& arguments,
           .lifecycle = telemetry(report::kTelemetryLifecycleFile),
           .sample_interval_ms = arguments.sample_interval_ms,
           .trace = file(arguments.export_trace, "--export-trace", "trace.json"),
-          .kv_events = file(arguments.capture_kv_events, "--capture-kv-events", "kv-events.jsonl")};
+          .kv_events = file(arguments.capture_kv_events, "--capture-kv-events", "kv-events.jsonl"),
+          .router_traces = file(scenario.router.thompson_nat.traces_enabled,
+                                "router.thompson_nat.debug.traces_enabled", "router_traces.jsonl")};
 }
 
 /// If no request completes it writes and prints its results, then throws.
@@ -104,7 +108,7 @@ void predict(const PredictArguments& arguments) {
   const report::Prediction prediction = [&] {
     ProgressBar bar;
     return study::predict(scenario, {.progress = bar.callback(),
-                                     .captures = captures(arguments, folder),
+                                     .captures = captures(arguments, scenario, folder),
                                      .explain = arguments.explain});
   }();
 
@@ -150,7 +154,9 @@ void add_results(Command& command, PredictArguments& arguments) {
 
 void add_aisimulate_options(Command& command, PredictArguments& arguments) {
   command.group("For scripts written for AISimulate");
-  command.choice("--stack", "NAME", "Only engine", {"engine"}, [](const std::string&) {});
+  command.choice("--stack", "NAME", "engine, or dynamo, which nests prediction.json",
+                 {"engine", "dynamo"},
+                 [&](const std::string& name) { arguments.nested = name == "dynamo"; });
   command.choice("--diagnostics", "KIND", "power: the older form of --detail energy", {"power"},
                  [&](const std::string&) { arguments.power_diagnostics = true; });
   command.option("--detail-top-n,--diagnostics-top-n", "N",

@@ -33,6 +33,7 @@ void Cluster::submit(const workload::Request& request) {
     encoders_->submit(request, instant_.now);
   } else {
     route(request);
+    if (serving_.has_queue()) release_queued();
   }
 }
 
@@ -44,7 +45,11 @@ void Cluster::cancel(workload::RequestId id) {
   } else if (handoffs_) {
     handoffs_->cancel(id);
   }
+  release_bookings({.id = id, .status = workload::Status::kCanceled});
+  const bool was_queued = queued_.erase(id) > 0 && serving_.withdraw(id);
   ledger_.cancel(id, instant_.now);
+  if (was_queued) ledger_.let_go(id);
+  if (serving_.has_queue()) release_queued();
 }
 
 void Cluster::route(const workload::Request& request) {
@@ -56,16 +61,36 @@ void Cluster::route(const workload::Request& request) {
     handoffs_->submit(request);
     return;
   }
-  const routing::Target target = serving_.place(request);
-  engine::Scheduler& scheduler = serving_.scheduler(target);
-  const Reason reason =
-      serving_.engine().rules.rejects_in_queue ? Reason::kNone : scheduler.refusal(request);
+  const Placement placement = serving_.place(request);
+  if (placement.verdict == Placement::Verdict::kQueued) {
+    queued_.emplace(request.id, request);
+  } else {
+    follow(placement, request);
+  }
+}
+
+void Cluster::follow(const Placement& placement, const workload::Request& request) {
+  Reason reason = placement.reason;
+  if (reason == Reason::kNone && !serving_.engine().rules.rejects_in_queue)
+    reason = serving_.scheduler(placement.target).refusal(request);
   if (reason != Reason::kNone) {
     end({request.id, request.session, instant_.now, workload::Status::kRejected, reason});
     return;
   }
-  ledger_[request.id].serving = target;
-  serving_.submit(target, request);
+  ledger_[request.id].serving = placement.target;
+  serving_.submit(placement.target, request);
+}
+
+// Hand-offs see to their own.
+void Cluster::release_queued() {
+  if (handoffs_) return;
+  while (const std::optional<Placement> placement = serving_.next_placement())
+    follow(*placement, queued_.extract(placement->id).mapped());
+}
+
+void Cluster::release_bookings(const Outcome& outcome) {
+  serving_.release(outcome);
+  if (prefill_) prefill_->release(outcome);
 }
 
 Time Cluster::next_event_time() const {
@@ -79,7 +104,8 @@ void Cluster::advance_to(Time time) {
   ensure(time >= instant_.now, "time never runs backwards");
   do {
     start_passes();
-    const Time next = std::min(next_end(), time);
+    Time next = std::min(next_end(), time);
+    if (next > instant_.now) next = serving_.scrape(prefill_ ? prefill_->scrape(next) : next);
     if (next > survey_at_) survey_at_ = observer_.on_lull(next);
     instant_ = {.now = next, .started = next == instant_.now};
     end_passes();
@@ -98,6 +124,7 @@ void Cluster::check_drained() {
 Time Cluster::next_end() const {
   Time next = serving_.next_pass_end();
   if (handoffs_) next = std::min({next, prefill_->next_pass_end(), handoffs_->next_event()});
+  if (serving_.has_queue()) next = std::min(next, serving_.next_router_timer());
   if (!tiers_.empty()) next = std::min(next, tiers_.next_event());
   return has_stages_ ? std::min(next, next_stage_end()) : next;
 }
@@ -132,6 +159,7 @@ void Cluster::end_passes() {
   if (!tiers_.empty()) end_transfers();
   if (has_stages_) end_stages();
   if (handoffs_) handoffs_->advance();
+  if (serving_.has_queue()) release_queued();
 }
 
 void Cluster::end_transfers() {
@@ -156,6 +184,7 @@ void Cluster::end(const Outcome& outcome) {
   if (outcome.at > instant_.now) {
     unsent_.push(outcome);
   } else {
+    release_bookings(outcome);
     ledger_.end(outcome);
   }
 }

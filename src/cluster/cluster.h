@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <queue>
+#include <unordered_map>
 #include <vector>
 
 #include "cluster/deployment.h"
@@ -16,8 +17,8 @@ namespace servecast::cluster {
 /// event, in simulated time or against the wall.
 ///
 /// Within an instant, passes end (by pool, then worker), transfers between tiers and stages end,
-/// hand-offs advance, requests arrive, and passes start. `advance_to` stops before the starts, so
-/// that requests submitted next are in time for them.
+/// hand-offs advance, routers release what they queued, requests arrive, and passes start.
+/// `advance_to` stops before the starts, so that requests submitted next are in time for them.
 class Cluster {
  public:
   Cluster(const Deployment& deployment, workload::PrefixTree& tree, Observer& observer);
@@ -52,6 +53,10 @@ class Cluster {
   };
 
   void route(const workload::Request& request);
+  /// In an aggregated deployment.
+  void follow(const Placement& placement, const workload::Request& request);
+  void release_queued();
+  void release_bookings(const workload::Outcome& outcome);
   Time next_end() const;
   Time next_stage_end() const;
   void start_passes();
@@ -70,6 +75,8 @@ class Cluster {
   std::unique_ptr<Handoffs> handoffs_;
   std::unique_ptr<Encoders> encoders_;
   bool has_stages_;
+  /// Those that wait at the router of an aggregated pool.
+  std::unordered_map<workload::RequestId, workload::Request> queued_;
   Time survey_at_{};  // the next time that the observer wants
   /// Of requests whose last tokens are still being detokenized.
   std::priority_queue<workload::Outcome, std::vector<workload::Outcome>, EndsLater> unsent_;

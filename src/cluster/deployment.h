@@ -13,6 +13,10 @@
 #include "kv/tiers/settings.h"
 #include "timing/pass_timer.h"
 
+namespace servecast::routing {
+struct Settings;
+}
+
 namespace servecast::cluster {
 
 /// What the CPUs of a worker do around its scheduler. The size of a job is its prompt's tokens.
@@ -36,6 +40,7 @@ struct PoolSettings {
   /// To the user, this many workers in a row are the ranks of one, which do not wait for each
   /// other.
   int independent_ranks = 1;
+  std::shared_ptr<const routing::Settings> router{};  ///< null for round robin
 };
 
 /// How KV moves from a prefill rank to a decode rank.

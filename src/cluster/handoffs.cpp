@@ -38,6 +38,8 @@ void Handoffs::cancel(workload::RequestId id) {
   const Handoff& handoff = entry->second;
   if (handoff.is_prefilling) prefill_.cancel(handoff.source, id);
   if (handoff.is_expected) steps_.push_back({Action::kForget, id});
+  if (prefill_.withdraw(id)) steps_.push_back({Action::kPrefill, id});
+  if (decode_.withdraw(id)) steps_.push_back({Action::kReserve, id});
 }
 
 void Handoffs::on_prefill_pass(std::uint32_t worker, std::span<const Pass> passes) {
@@ -74,7 +76,23 @@ void Handoffs::advance() {
       on_transferred(id);
     }
   }
-  for (; !steps_.empty(); steps_.pop_front()) take(steps_.front());
+  do {
+    for (; !steps_.empty(); steps_.pop_front()) take(steps_.front());
+    if (!prefill_.has_queue() && !decode_.has_queue()) return;
+    release_queued();
+  } while (!steps_.empty() || prefill_.has_placements());
+}
+
+Time Handoffs::next_event_with_queues() const {
+  if (prefill_.has_placements() || decode_.has_placements()) return instant_.now;
+  return std::min({links_.next_end(), prefill_.next_router_timer(), decode_.next_router_timer()});
+}
+
+void Handoffs::release_queued() {
+  while (const std::optional<Placement> placement = prefill_.next_placement())
+    enter_prefill(handoffs_.at(placement->id), *placement);
+  while (const std::optional<Placement> placement = decode_.next_placement())
+    enter_decode(handoffs_.at(placement->id), *placement);
 }
 
 void Handoffs::take(Step step) {
@@ -90,7 +108,7 @@ void Handoffs::take(Step step) {
       stop_expecting(handoff);
       break;
     case Action::kPrefill:
-      place_on_prefill(handoff);
+      enter_prefill(handoff, prefill_.place(handoff.request));
       break;
     case Action::kReserve:
       place_on_decode(handoff);
@@ -121,8 +139,15 @@ void Handoffs::take(Step step) {
   }
 }
 
-void Handoffs::place_on_prefill(Handoff& handoff) {
-  handoff.source = prefill_.place(handoff.request);
+bool Handoffs::is_placed(Handoff& handoff, const Placement& placement) {
+  if (placement.verdict == Placement::Verdict::kShed)
+    give_up(handoff, Status::kRejected, placement.reason);
+  return placement.verdict == Placement::Verdict::kPlaced;
+}
+
+void Handoffs::enter_prefill(Handoff& handoff, const Placement& placement) {
+  if (!is_placed(handoff, placement)) return;
+  handoff.source = placement.target;
   engine::Scheduler& scheduler = prefill_.scheduler(handoff.source);
   const bool queues = prefill_.engine().rules.rejects_in_queue;
   if (const Reason reason = scheduler.refusal(handoff.request);
@@ -139,7 +164,12 @@ void Handoffs::place_on_decode(Handoff& handoff) {
     give_up(handoff, plain_ ? Status::kFailed : Status::kRejected, Reason::kOverContext);
     return;
   }
-  handoff.destination = decode_.place(handoff.request);
+  enter_decode(handoff, decode_.place(handoff.request));
+}
+
+void Handoffs::enter_decode(Handoff& handoff, const Placement& placement) {
+  if (!is_placed(handoff, placement)) return;
+  handoff.destination = placement.target;
   engine::Scheduler& scheduler = decode_.scheduler(handoff.destination);
   if (const Reason reason = scheduler.refusal(handoff.request); reason != Reason::kNone) {
     give_up(handoff, plain_ ? Status::kFailed : Status::kRejected, reason);
@@ -162,6 +192,8 @@ void Handoffs::stop_expecting(Handoff& handoff) {
 
 void Handoffs::on_held(Handoff& handoff, engine::Sequence& sequence) {
   handoff.held = &sequence;
+  prefill_.tell_tokens(handoff.request.id, 1);
+  prefill_.release({.id = handoff.request.id, .generated = 1});
   observer_.on_handoff(handoff.request.id, Milestone::kHeld, instant_.now);
   if (reserves_first_) {
     send(handoff, handoff.request.prompt_tokens);
@@ -228,7 +260,10 @@ void Handoffs::activate(Handoff& handoff) {
   const bool forwards = !plain_ && decode_.engine().backend != Backend::kVllm;
   const Tokens generated = forwards ? std::min(1, sequence.limit) : 0;
   Worker& worker = decode_.worker(handoff.destination.worker);
-  if (generated > 0) worker.forward_token(handoff.destination.dp_rank, request.id, instant_.now);
+  if (generated > 0) {
+    worker.forward_token(handoff.destination.dp_rank, request.id, instant_.now);
+    decode_.tell_tokens(request.id, generated);
+  }
   if (forwards && generated == sequence.limit) {
     scheduler.abandon(sequence);
     const Time received = worker.received_at(handoff.destination.dp_rank, instant_.now);

@@ -30,7 +30,11 @@ class Handoffs {
   void on_prefill_pass(std::uint32_t worker, std::span<const engine::Pass> passes);
   void on_decode_pass(std::uint32_t worker);
 
-  Time next_event() const { return steps_.empty() ? links_.next_end() : instant_.now; }
+  Time next_event() const {
+    if (!steps_.empty()) return instant_.now;
+    return prefill_.has_queue() || decode_.has_queue() ? next_event_with_queues()
+                                                       : links_.next_end();
+  }
   /// Ends the transfers that are due, and takes every step that has become due.
   void advance();
 
@@ -53,8 +57,13 @@ class Handoffs {
   };
 
   void take(Step step);
-  void place_on_prefill(Handoff& handoff);
+  Time next_event_with_queues() const;
+  void release_queued();
+  void enter_prefill(Handoff& handoff, const Placement& placement);
   void place_on_decode(Handoff& handoff);
+  void enter_decode(Handoff& handoff, const Placement& placement);
+  /// False if it was queued or shed.
+  bool is_placed(Handoff& handoff, const Placement& placement);
   void stop_expecting(Handoff& handoff);
   void on_held(Handoff& handoff, engine::Sequence& sequence);
   void reserve(routing::Target rank);

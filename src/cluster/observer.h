@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 #include "engine/pass.h"
 #include "engine/settings.h"
 #include "engine/wait_listener.h"
 #include "kv/listener.h"
-#include "routing/policy.h"
+#include "routing/decision.h"
 
 namespace servecast::kv {
 struct Job;
@@ -68,6 +69,11 @@ class Observer {
 
   virtual void on_arrival(const workload::Request& /*request*/) {}
   virtual void on_checkpoint(workload::RequestId /*id*/, Checkpoint /*checkpoint*/, Time /*at*/) {}
+  /// Comes before `on_placement`. Round robin's are told only if they involve the queue.
+  virtual void on_routing(engine::Role /*role*/, const routing::Decision& /*decision*/,
+                          Time /*now*/) {}
+  /// A line of JSON in which a policy explains itself, if its keys ask for those.
+  virtual void on_router_trace(std::string_view /*line*/) {}
   virtual void on_placement(workload::RequestId /*id*/, const Rank& /*rank*/) {}
   /// Only for passes that admit or pre-empt.
   virtual void on_plan(const Rank& /*rank*/, const engine::Pass& /*pass*/, Time /*now*/) {}

@@ -44,6 +44,10 @@ class Observers final : public Observer {
   void on_checkpoint(workload::RequestId id, Checkpoint checkpoint, Time at) override {
     tell(&Observer::on_checkpoint, id, checkpoint, at);
   }
+  void on_routing(engine::Role role, const routing::Decision& decision, Time now) override {
+    tell(&Observer::on_routing, role, decision, now);
+  }
+  void on_router_trace(std::string_view line) override { tell(&Observer::on_router_trace, line); }
   void on_placement(workload::RequestId id, const Rank& rank) override {
     tell(&Observer::on_placement, id, rank);
   }

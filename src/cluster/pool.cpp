@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "kv/eviction/future.h"
+#include "cluster/cache_feed.h"
+#include "routing/router.h"
 
 namespace servecast::cluster {
 
@@ -13,43 +14,24 @@ Pool::Pool(const PoolSettings& settings, workload::PrefixTree& tree,
       independent_ranks_(settings.independent_ranks),
       instant_(instant),
       observer_(observer),
-      policy_(routing::make_round_robin(settings.workers, engine_.attention_dp,
-                                        engine_.role == engine::Role::kAggregated
-                                            ? routing::Rotation::kWorkersFirst
-                                            : routing::Rotation::kRanksFirst)),
+      next_news_(settings.workers, kNever),
+      machinery_(machinery),
       reports_stages_(settings.host.reports_stages),
       events_(settings.workers),
       is_due_(settings.workers) {
+  make_router(settings, tree);
+  if (hears_every_token_) machinery_.fast_forward = false;
   workers_.reserve(settings.workers);
-  for (int index = 0; index < settings.workers; ++index)
-    workers_.emplace_back(settings, index, engine::Surroundings{tree, machinery, instant.now},
-                          tiers, observer);
+  for (int index = 0; index < settings.workers; ++index) {
+    workers_.emplace_back(settings, index, engine::Surroundings{tree, machinery_, instant.now},
+                          tiers, observer, feed_.get());
+    open(index);
+  }
   if (settings.host.tokenizers || !settings.host.frontend.empty())
     intake_ = std::make_unique<Intake>(settings, observer);
 }
 
-routing::Target Pool::place(const workload::Request& request) {
-  routing::Target target = policy_->place(request);
-  const bool prefills = engine_.role == engine::Role::kPrefill;
-  const std::int16_t preferred = prefills && request.prefill_dp_rank != workload::kAnyRank
-                                     ? request.prefill_dp_rank
-                                     : request.dp_rank;
-  if (preferred != workload::kAnyRank) {
-    const auto rank = static_cast<std::uint32_t>(preferred);
-    target.worker += rank % independent_ranks_ - target.worker % independent_ranks_;
-    target.dp_rank = static_cast<std::uint16_t>(preferred % engine_.attention_dp);
-  } else if (engine_.attention_dp > 1 && engine_.backend != Backend::kSglang &&
-             !engine_.rules.rotates_ranks) {
-    target.dp_rank = workers_[target.worker].least_loaded_rank(target.dp_rank);
-  }
-  // What `belady` knows holds only if requests return to the ranks of its first run.
-  if (const kv::Future* future = engine_.eviction.future)
-    if (const std::optional<std::uint32_t> rank = future->rank_of(request.id))
-      target = {*rank / engine_.attention_dp,
-                static_cast<std::uint16_t>(*rank % engine_.attention_dp)};
-  observer_.on_placement(request.id, workers_[target.worker].rank(target.dp_rank));
-  return target;
-}
+Pool::~Pool() = default;
 
 void Pool::submit(routing::Target target, const workload::Request& request) {
   if (!intake_) {
@@ -96,6 +78,7 @@ void Pool::start_passes() {
     is_due_[index] = 0;
     workers_[index].plan(instant_.now);
     events_.set(index, workers_[index].next_event());
+    if (feed_) next_news_[index] = workers_[index].publish(instant_);
   }
   due_.clear();
 }
@@ -111,7 +94,9 @@ bool Pool::drained() {
 std::span<const engine::Pass> Pool::end_pass(std::uint32_t index) {
   events_.set(index, kNever);
   mark_due(index);
-  return workers_[index].complete();
+  const std::span<const engine::Pass> passes = workers_[index].complete();
+  if (keeps_books_) tell_router(workers_[index], passes);
+  return passes;
 }
 
 void Pool::deliver(routing::Target target, const workload::Request& request) {

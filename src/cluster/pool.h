@@ -1,22 +1,40 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "cluster/event_queue.h"
 #include "cluster/instant.h"
 #include "cluster/intake.h"
 #include "cluster/worker.h"
-#include "routing/policy.h"
+#include "routing/decision.h"
+
+namespace servecast::routing {
+class Router;
+struct Call;
+}  // namespace servecast::routing
 
 namespace servecast::cluster {
 
-/// Identical workers behind a placement policy, and their events. Its targets count each
+/// What a pool's router has decided for a request.
+struct Placement {
+  using Verdict = routing::Decision::Verdict;
+
+  workload::RequestId id = 0;
+  Verdict verdict = Verdict::kPlaced;
+  workload::Reason reason = workload::Reason::kNone;
+  routing::Target target{};
+};
+
+/// Identical workers behind a router, and their events. Its targets count each
 /// independent rank as a worker.
 class Pool {
  public:
   Pool(const PoolSettings& settings, workload::PrefixTree& tree, const engine::Machinery& machinery,
        const Instant& instant, kv::Tiers& tiers, Observer& observer);
+  ~Pool();
 
   const engine::Settings& engine() const { return engine_; }
   std::size_t size() const { return workers_.size(); }
@@ -25,7 +43,27 @@ class Pool {
     return workers_[target.worker].scheduler(target.dp_rank);
   }
 
-  routing::Target place(const workload::Request& request);
+  // Its router, in pool_routing.cpp.
+
+  /// A request that is queued comes out of `next_placement`, unless it is withdrawn.
+  Placement place(const workload::Request& request);
+  std::optional<Placement> next_placement();
+  /// False if it was not queued.
+  bool withdraw(workload::RequestId id);
+  bool has_queue() const { return waiting_ > 0; }
+  bool has_placements() const;
+  /// When it next has placements even if nothing happens.
+  Time next_router_timer() const;
+  /// Tells of tokens that no pass of this pool emitted.
+  void tell_tokens(workload::RequestId id, Tokens count);
+  /// This pool has no more to do for a request, if it had anything.
+  void release(const workload::Outcome& outcome) {
+    if (keeps_books_) tell_router(outcome);
+  }
+  /// Time is about to move on to `next`. Reads the workers' metrics if the router wants them now,
+  /// and returns how far time may move before that is called again.
+  Time scrape(Time next) { return next_scrape_ < next ? scrape_before(next) : next; }
+
   /// Hands `request` to a rank, by way of its worker's host stages.
   void submit(routing::Target target, const workload::Request& request);
   void cancel(routing::Target target, workload::RequestId id);
@@ -57,12 +95,36 @@ class Pool {
   void deliver(routing::Target target, const workload::Request& request);
   void mark_due(std::uint32_t index);
 
+  routing::Target target_of(routing::TargetId rank) const {
+    return {rank / engine_.attention_dp, static_cast<std::uint16_t>(rank % engine_.attention_dp)};
+  }
+  void make_router(const PoolSettings& settings, workload::PrefixTree& tree);
+  /// Has the router send requests to a worker.
+  void open(std::uint32_t index);
+  routing::TargetId rank_within(routing::TargetId turn, const routing::Call& call) const;
+  Placement announce(const routing::Decision& decision);
+  void tell_router(const workload::Outcome& outcome);
+  void tell_router(const Worker& worker, std::span<const engine::Pass> passes);
+  void bring_index_up();
+  Time scrape_before(Time next);
+
   engine::Settings engine_;
   std::uint32_t independent_ranks_;
   const Instant& instant_;
   Observer& observer_;
+
+  std::unique_ptr<routing::Router> router_;
+  bool keeps_books_ = false;
+  bool hears_every_token_ = false;
+  std::size_t waiting_ = 0;
+  Time next_scrape_ = kNever;
+  std::unique_ptr<CacheFeed> feed_;  // if the router hears KV events
+  std::vector<Time> next_news_;      // by worker: no stretch publishes anything earlier
+  /// The peers that requests are to pull from, until they reach their ranks.
+  std::unordered_map<workload::RequestId, routing::TargetId> kv_sources_;
+
+  engine::Machinery machinery_;
   std::vector<Worker> workers_;
-  std::unique_ptr<routing::Policy> policy_;
   std::unique_ptr<Intake> intake_;  // if there are host stages
   bool reports_stages_;
   EventQueue events_;

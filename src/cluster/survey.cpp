@@ -27,6 +27,7 @@ void Cluster::survey(Time at, Survey& survey) {
 
 void Pool::survey(Time at, PoolSurvey& pool, std::vector<HostSurvey>& hosts) {
   pool.ranks.clear();
+  pool.router_pending = static_cast<std::int64_t>(waiting_);
   for (Worker& worker : workers_) worker.survey(at, pool, hosts);
 }
 

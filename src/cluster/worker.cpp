@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cluster/instant.h"
+#include "cluster/cache_feed.h"
 
 namespace servecast::cluster {
 namespace {
@@ -25,14 +25,15 @@ std::int64_t passes_within(const Ramp& ramp, FineDuration span, std::int64_t mos
 }
 
 kv::Port& connect(kv::Tiers& tiers, const PoolSettings& pool, const kv::OffloadSettings& offload,
-                  const Rank& rank, kv::Listener* gpu, Observer& observer) {
-  return tiers.connect({offload,
-                        pool.engine.block_size,
-                        static_cast<std::uint8_t>(rank.role),
-                        rank.target.worker,
-                        rank.index,
-                        {gpu, observer.listen(rank, kv::Tier::kHost),
-                         offload.storage ? observer.listen(rank, kv::Tier::kStorage) : nullptr}});
+                  const Rank& rank, kv::Listener* gpu, const auto& listen) {
+  return tiers.connect(
+      {offload,
+       pool.engine.block_size,
+       static_cast<std::uint8_t>(rank.role),
+       rank.target.worker,
+       rank.index,
+       {gpu, listen(kv::Tier::kHost, offload.host.shared),
+        offload.storage ? listen(kv::Tier::kStorage, offload.storage->shared) : nullptr}});
 }
 
 }  // namespace
@@ -42,9 +43,10 @@ std::int64_t Stretch::passes_before(Time horizon) const {
 }
 
 Worker::Worker(const PoolSettings& settings, std::uint32_t index, engine::Surroundings around,
-               kv::Tiers& tiers, Observer& observer)
+               kv::Tiers& tiers, Observer& observer, CacheFeed* feed)
     : timer_(settings.make_timer()),
       observer_(observer),
+      feed_(feed),
       stage_free_(settings.engine.pipeline_stages) {
   engine::Settings engine = settings.engine;
   engine.overlap = engine.overlap && engine.pipeline_stages == 1;  // a pipeline overlaps as it is
@@ -55,11 +57,15 @@ Worker::Worker(const PoolSettings& settings, std::uint32_t index, engine::Surrou
     const routing::Target target{around.rank / together,
                                  static_cast<std::uint16_t>(around.rank % together)};
     ranks_.push_back({engine.role, target, around.rank});
-    around.listener = observer.listen(ranks_.back(), kv::Tier::kGpu);
     around.waits = observer.listen_to_waits(ranks_.back());
+    const auto listen = [&](kv::Tier tier, bool is_shared) {
+      kv::Listener* listener = observer.listen(ranks_.back(), tier);
+      return feed ? feed->tap(around.rank, tier, is_shared, listener) : listener;
+    };
+    around.listener = listen(kv::Tier::kGpu, false);
     if (settings.offload)
       around.tiers =
-          &connect(tiers, settings, *settings.offload, ranks_.back(), around.listener, observer);
+          &connect(tiers, settings, *settings.offload, ranks_.back(), around.listener, listen);
     schedulers_.push_back(engine::make_scheduler(engine, around));
     if (observer.counts_lookups()) schedulers_.back()->count_lookups();
     if (settings.images) towers_.emplace_back(*settings.images);
@@ -97,6 +103,7 @@ Time Worker::next_event() const {
 void Worker::plan(Time now) {
   while (in_flight_ < flights_.size() && has_work() && plan_one(now)) ++in_flight_;
   if (in_flight_ == flights_.size()) begin_stretch();
+  if (in_flight_ == 0 && feed_) publish_at(now);  // no pass will
 }
 
 std::span<const Pass> Worker::complete() {
@@ -113,6 +120,7 @@ std::span<const Pass> Worker::complete() {
     if (towers_.empty()) continue;
     for (const Pass::Ending& ending : pass.ended) towers_[i].forget(ending.outcome.id);
   }
+  if (feed_) publish_at(coarse(ended.end));
   if (in_flight_ == 0 && !has_work()) group_.passes_since_idle = 0;
   return ended.passes;
 }
@@ -125,11 +133,35 @@ bool Worker::cut(Time horizon) {
 
 Stretch Worker::catch_up(Time at) {
   const std::int64_t passes = stretch_.passes_before(at + Duration(1));
-  if (passes > caught_up_) {
-    for (const auto& scheduler : schedulers_) scheduler->skip(passes - caught_up_);
-    caught_up_ = passes;
-  }
+  skip_to(passes);
   return {stretch_.start, stretch_.ramp, passes};
+}
+
+Time Worker::publish(const Instant& instant) {
+  skip_to(stretch_.passes_before(instant.now + Duration(instant.started ? 1 : 0)));
+  if (caught_up_ == stretch_.passes) return kNever;
+  const Time next = coarse(stretch_.start + stretch_.ramp.sum(caught_up_ + 1));
+  if (next == instant.now) publish_at(next);  // it has ended, and the next is not yet planned
+  return next;
+}
+
+void Worker::publish_at(Time at) {
+  for (const Rank& rank : ranks_) feed_->publish(rank.index, at);
+}
+
+// What the plan after a pass evicts is published only as the next pass ends.
+void Worker::skip_to(std::int64_t passes) {
+  const auto skip = [&](std::int64_t count) {
+    if (count <= 0) return;
+    for (const auto& scheduler : schedulers_) scheduler->skip(count);
+    caught_up_ += count;
+  };
+  while (feed_ != nullptr && caught_up_ < passes) {
+    if (!feed_->takes_time()) skip(passes - caught_up_ - 1);
+    publish_at(coarse(stretch_.start + stretch_.ramp.sum(caught_up_ + 1)));
+    skip(1);
+  }
+  skip(passes - caught_up_);
 }
 
 bool Worker::has_work() const {
@@ -227,8 +259,8 @@ Ramp Worker::slowest_ramp(const Flight& flight) {
 void Worker::settle(std::int64_t passes) {
   stretch_.passes = passes;
   if (passes == 0) return;
+  skip_to(passes);
   for (std::size_t i = 0; i < ranks_.size(); ++i) {
-    schedulers_[i]->skip(passes - caught_up_);
     if (const std::int64_t steady = flight(0).passes[i].steady; steady > 0)
       report_stretch(i, steady);
   }

@@ -6,12 +6,15 @@
 #include <vector>
 
 #include "cluster/deployment.h"
+#include "cluster/instant.h"
 #include "cluster/observer.h"
 #include "cluster/survey.h"
 #include "engine/scheduler.h"
 #include "kv/tiers/tiers.h"
 
 namespace servecast::cluster {
+
+class CacheFeed;
 
 /// The GPUs of one model replica. Its ranks plan their passes together, and a pass ends with the
 /// slowest. It keeps as many passes in flight as overlap or its pipeline allows, and plans only
@@ -21,8 +24,9 @@ namespace servecast::cluster {
 /// stretch is settled when it ends, or when `cut` is called before touching a rank.
 class Worker {
  public:
+  /// `feed` is null unless a router listens to its caches.
   Worker(const PoolSettings& settings, std::uint32_t index, engine::Surroundings around,
-         kv::Tiers& tiers, Observer& observer);
+         kv::Tiers& tiers, Observer& observer, CacheFeed* feed);
 
   std::size_t rank_count() const { return ranks_.size(); }
   engine::Scheduler& scheduler(std::size_t dp_rank) { return *schedulers_[dp_rank]; }
@@ -53,6 +57,9 @@ class Worker {
   /// Brings the schedulers up to `at`, which is before `next_event` and no later than the next cut.
   /// The stretch stays whole; the result is its part so far.
   Stretch catch_up(Time at);
+  /// Has its ranks publish the KV events of the passes that a stretch has ended by now. Returns
+  /// when that may next publish more.
+  Time publish(const Instant& instant);
   /// Adds its ranks as they are once all has happened that does at `at`.
   void survey(Time at, PoolSurvey& pool, std::vector<HostSurvey>& hosts);
 
@@ -74,6 +81,8 @@ class Worker {
   FineTime launch(Flight& flight, Time now);
   void begin_stretch();
   timing::Ramp slowest_ramp(const Flight& flight);
+  void publish_at(Time at);
+  void skip_to(std::int64_t passes);
   void settle(std::int64_t passes);
   void report_stretch(std::size_t dp_rank, std::int64_t outputs);
 
@@ -83,6 +92,7 @@ class Worker {
   std::vector<VisionTower> towers_;        // by rank, if any
   std::vector<Detokenizer> detokenizers_;  // likewise
   Observer& observer_;
+  CacheFeed* feed_;
   engine::Group group_;
   bool ranks_confer_ = false;
 

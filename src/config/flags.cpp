@@ -29,6 +29,7 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"pp", "N", "engine.workers.ROLE.parallelism.pipeline", "Pipeline parallelism"},
     {"host-cache", "SIZE", "engine.workers.ROLE.kv_cache.host_offload.size",
      "Host memory for each worker's KV, such as 256GiB; 0 for none"},
+    {"router", "POLICY", "router.policy", "How requests are placed, such as kv_router"},
     {"trace", "FILE", "traffic.source.paths",
      "A trace to replay, in any format; repeat it to merge several", Takes::kMany},
     {"time-unit", "UNIT", "traffic.source.time_unit", "Unit of the trace's times: s, ms, us or ns"},

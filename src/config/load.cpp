@@ -81,6 +81,7 @@ Scenario read_scenario(Document document) {
   settle_speculation(scenario);
   settle_traffic(scenario, document.traffic_is_whole);
   check_agents(scenario);
+  check_router(scenario);
   check_sla(scenario);
   return scenario;
 }

@@ -9,6 +9,7 @@
 #include "base/backend.h"
 #include "base/units.h"
 #include "config/evaluation.h"
+#include "config/router.h"
 #include "config/tiers.h"
 #include "config/topology.h"
 #include "config/traffic.h"
@@ -113,6 +114,7 @@ struct KvCache {
   HostOffload host_offload;
   HiCache hicache;
   StorageOffload g3_offload;
+  std::optional<Kvcr> kvcr;
 
   /// Under whichever of its two names it was given.
   const HostOffload& host() const { return hicache.host.is_sized() ? hicache.host : host_offload; }
@@ -196,6 +198,7 @@ struct Sla {
 struct Scenario {
   Engine engine;
   Traffic traffic;
+  Router router;
   Sla sla;
   Evaluation evaluation;
 

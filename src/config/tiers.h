@@ -48,4 +48,10 @@ struct StorageOffload {
   bool exists() const { return num_g3_blocks || size > 0; }
 };
 
+/// Pulls from the host memory of another rank.
+struct Kvcr {
+  double latency_to_first_byte_ms = 0;
+  double bandwidth_gbps = 0;
+};
+
 }  // namespace servecast::config

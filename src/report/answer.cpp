@@ -13,6 +13,7 @@
 #include "report/findings.h"
 #include "report/html_page.h"
 #include "report/limits.h"
+#include "report/routes.h"
 #include "report/terminal_page.h"
 
 namespace servecast::report {
@@ -103,6 +104,7 @@ void add_rates(Page& page, const Prediction& prediction) {
   }
   add_cost(page, prediction);
   add_cache_reuse(page, prediction);
+  add_router(page, prediction);
   page.entry("Completed",
              fmt::format("{} in {}, {} GPU-hours", counted(summary.completed, "request"),
                          time_span(summary.duration_ms), rounded(summary.gpu_hours)));

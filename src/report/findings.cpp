@@ -73,6 +73,16 @@ std::string cause_and_remedy(const Prediction& prediction, Rejections group) {
           "--set engine.workers.{}.scheduler.max_batched_tokens={}.",
           grouped(setup.roles.front().max_batched_tokens), setup.roles.front().name(),
           group.longest_prompt);
+    case Reason::kQueueFull:
+      return "the router shed them, as its queue was full. Add replicas or raise its limits.";
+    case Reason::kOverdue:
+      return "the router shed them, as their deadlines passed in its queue. Add replicas.";
+    case Reason::kOverloaded:
+      return "the router shed them, as every worker was over a router.active_ threshold. Add "
+             "replicas or raise it.";
+    case Reason::kTooManySessions:
+      return "the router shed them, as it could bind no more sessions. Raise "
+             "router.session_affinity.max_sessions or lower ttl_seconds.";
     case Reason::kNone:
       break;
   }

@@ -1,5 +1,6 @@
 #include "report/json_report.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "report/json/sections.h"
@@ -27,15 +28,34 @@ Json summary_with_rows(const Prediction& prediction, const JsonOptions& options)
   return json;
 }
 
+/// The report of `--stack dynamo`. A planner's part is lifted out of the summary.
+Json nested_report(const Prediction& prediction, const JsonOptions& options, Json summary) {
+  const auto ended = [](const RequestRecord& request) { return request.end != kNever; };
+  Json report;
+  report["planner"] = summary.value("planner", Json());
+  summary.erase("planner");
+  summary.erase("per_request");
+  report["summary"] = std::move(summary);
+  report["per_request"] = nullptr;
+  report["coverage"] = {
+      {"capture_per_request", options.per_request},
+      {"capture_planner_details", !report["planner"].is_null()},
+      {"per_request_records",
+       options.per_request ? std::ranges::count_if(prediction.record.requests, ended) : 0}};
+  return report;
+}
+
 /// The rows of a long run would take gigabytes as a document, so they are streamed into the
 /// places that `summary_with_rows` kept for them.
-void write(const Json& document, const Prediction& prediction, bool indented, const Sink& sink) {
+void write(const Json& document, const Prediction& prediction, const JsonOptions& options,
+           bool indented, const Sink& sink) {
   const std::string text =
       document.dump(indented ? 2 : -1, ' ', false, Json::error_handler_t::replace) + '\n';
   constexpr std::string_view kKey = R"("per_request":)";
   constexpr std::string_view kNull = "null";
   std::string_view rest = text;
-  for (auto key = rest.find(kKey); key != std::string_view::npos; key = rest.find(kKey)) {
+  for (auto key = rest.find(kKey); options.per_request && key != std::string_view::npos;
+       key = rest.find(kKey)) {
     const std::size_t value = rest.find(kNull, key);
     sink(rest.substr(0, value));
     std::optional<std::size_t> indent;
@@ -58,7 +78,11 @@ void write_report(const Prediction& prediction, const JsonOptions& options, cons
   Json report = summary_with_rows(prediction, options);
   Json details;
   if (options.details.any()) details = details_json(prediction, options.details, report);
-  add_nested_totals(report, prediction.setup);
+  if (options.nested) {
+    report = nested_report(prediction, options, std::move(report));
+  } else {
+    add_nested_totals(report, prediction.setup);
+  }
   if (options.details.any()) {
     report["details"] = std::move(details);
     report["memory_diagnostics"] = memory_diagnostics(prediction.setup);
@@ -67,21 +91,21 @@ void write_report(const Prediction& prediction, const JsonOptions& options, cons
   if (prediction.telemetry) report["telemetry"] = Json::parse(manifest_json(*prediction.telemetry));
   report["format_version"] = kPredictionFormatVersion;
   report["power_diagnostics"] = power_diagnostics();
-  write(report, prediction, true, sink);
+  write(report, prediction, options, true, sink);
 }
 
 void write_summary_line(const Prediction& prediction, const JsonOptions& options,
                         const Sink& sink) {
   Json summary = summary_with_rows(prediction, options);
   if (!options.details.any() && !options.power_diagnostics) {
-    write(summary, prediction, false, sink);
+    write(summary, prediction, options, false, sink);
     return;
   }
   Json line;
   if (options.details.any()) line["details"] = details_json(prediction, options.details, summary);
   if (options.power_diagnostics) line["power_diagnostics"] = power_diagnostics();
   line["summary"] = std::move(summary);
-  write(line, prediction, false, sink);
+  write(line, prediction, options, false, sink);
 }
 
 }  // namespace servecast::report

@@ -18,6 +18,7 @@ struct JsonOptions {
   bool per_request = false;  ///< `--capture-per-request`
   Details details{};
   bool power_diagnostics = false;  ///< `--diagnostics power`; changes only the summary line
+  bool nested = false;             ///< `--stack dynamo`; changes only `prediction.json`
 };
 
 /// `prediction.json`.

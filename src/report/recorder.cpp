@@ -49,6 +49,22 @@ void Recorder::on_checkpoint(RequestId id, cluster::Checkpoint checkpoint, Time 
   record_.stages[id].*kTimes.at(static_cast<std::size_t>(checkpoint)) = at;
 }
 
+void Recorder::on_routing(Role role, const routing::Decision& decision, Time now) {
+  using Verdict = routing::Decision::Verdict;
+  std::vector<RouteRecord>& routes =
+      role == Role::kPrefill ? record_.prefill_routes : record_.routes;
+  if (decision.id >= routes.size()) routes.resize(decision.id + 1);
+  // One that a router only put in order with others has not waited.
+  const bool waited = decision.verdict == Verdict::kQueued || decision.queued_at < now;
+  routes[decision.id] = {.queued = waited ? decision.queued_at : kNever,
+                         .released = waited && decision.verdict != Verdict::kQueued ? now : kNever,
+                         .selected_blocks = decision.selected_blocks,
+                         .best_blocks = decision.best_blocks,
+                         .session_blocks = decision.session_blocks,
+                         .session_targets = decision.session_targets,
+                         .placed = decision.verdict == Verdict::kPlaced};
+}
+
 void Recorder::on_placement(RequestId id, const Rank& rank) {
   if (rank.role == Role::kPrefill) {
     HandoffRecord& handoff = record_.handoffs[id];

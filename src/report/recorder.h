@@ -20,6 +20,7 @@ class Recorder final : public cluster::Observer {
 
   void on_arrival(const workload::Request& request) override;
   void on_checkpoint(workload::RequestId id, cluster::Checkpoint checkpoint, Time at) override;
+  void on_routing(engine::Role role, const routing::Decision& decision, Time now) override;
   void on_placement(workload::RequestId id, const cluster::Rank& rank) override;
   void on_plan(const cluster::Rank& rank, const engine::Pass& pass, Time now) override;
   void on_pass_end(const cluster::Rank& rank, const engine::Pass& pass, FineTime end,

@@ -80,6 +80,21 @@ struct TierReuse {
   bool operator==(const TierReuse&) const = default;
 };
 
+/// A request at one router. A negative count is one that the router did not know.
+struct RouteRecord {
+  Time queued = kNever;    ///< if it waited
+  Time released = kNever;  ///< and left the queue
+  /// As in `routing::Decision`.
+  std::int32_t selected_blocks = -1;
+  std::int32_t best_blocks = -1;
+  std::int32_t session_blocks = -1;
+  std::int32_t session_targets = -1;
+  bool placed = true;  ///< false if it was shed, or never left the queue
+
+  Duration wait() const { return released == kNever ? Duration{} : released - queued; }
+  bool operator==(const RouteRecord&) const = default;
+};
+
 /// A pre-emption or a readmission; few requests have any.
 struct Setback {
   enum class Kind : std::uint8_t { kPreemption, kReadmission };
@@ -102,6 +117,9 @@ struct RunRecord {
   std::vector<Setback> setbacks;        ///< by request id, then time
   /// At first admission, by request id; it ends with the last request that had any.
   std::vector<TierReuse> tier_reuse;
+  /// Likewise, for the serving pool and the prefill pool. Round robin leaves them empty.
+  std::vector<RouteRecord> routes;
+  std::vector<RouteRecord> prefill_routes;
   /// At the end, and over the whole run with its warm-up.
   kv::TierTotals tiers;
   /// Over the gaps between adjacent tokens of completed requests.
@@ -122,6 +140,11 @@ struct RunRecord {
   Time start() const { return warmup ? warmup->end : Time{}; }
   TierReuse tiers_of(workload::RequestId id) const {
     return id < tier_reuse.size() ? tier_reuse[id] : TierReuse{};
+  }
+
+  RouteRecord route_of(engine::Role role, workload::RequestId id) const {
+    const std::vector<RouteRecord>& all = role == engine::Role::kPrefill ? prefill_routes : routes;
+    return id < all.size() ? all[id] : RouteRecord{};
   }
 
   /// Of a request that has `stages`.

@@ -137,6 +137,8 @@ struct Setup {
   std::optional<Sla> sla{};
   std::vector<RequestClass> classes{};
   std::string eviction_policy = "lru";  ///< of the pool that prefills
+  std::string router{};                 ///< its policy; empty for plain round robin
+  std::int64_t malformed_hints = 0;
   Trust trust;
   /// What was chosen for the user or understood from their input, a sentence each.
   std::vector<std::string> notes;

@@ -31,6 +31,8 @@ void split_warmup(RunRecord& record, const WarmupTotals& totals, Time barrier) {
   warmup->handoffs = take_front(record.handoffs, totals.requests);
   warmup->stages = take_front(record.stages, totals.requests);
   warmup->tier_reuse = take_front(record.tier_reuse, totals.requests);
+  warmup->routes = take_front(record.routes, totals.requests);
+  warmup->prefill_routes = take_front(record.prefill_routes, totals.requests);
   const auto is_early = [&](const Setback& setback) { return setback.request < totals.requests; };
   warmup->setbacks = take_front(record.setbacks, std::ranges::count_if(record.setbacks, is_early));
   warmup->committed_prefill_tokens = totals.committed_prefill_tokens;
@@ -42,6 +44,8 @@ void split_warmup(RunRecord& record, const WarmupTotals& totals, Time barrier) {
   record.end = std::max(record.end, barrier) - barrier.time_since_epoch();
   for (Setback& setback : record.setbacks) setback.request -= totals.requests;
   count_from(barrier, record.setbacks, {&Setback::at});
+  for (std::vector<RouteRecord>* routes : {&record.routes, &record.prefill_routes})
+    count_from(barrier, *routes, {&RouteRecord::queued, &RouteRecord::released});
   count_from(barrier, record.requests,
              {&RequestRecord::arrival, &RequestRecord::first_admission, &RequestRecord::first_token,
               &RequestRecord::second_token, &RequestRecord::last_token, &RequestRecord::end});

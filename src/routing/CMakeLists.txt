@@ -1,1 +1,1 @@
-servecast_folder(routing USES workload)
+servecast_folder(routing USES config kv NEEDS boost)

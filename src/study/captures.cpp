@@ -74,6 +74,19 @@ class SampleWriter {
   std::optional<double> length_ms_;
 };
 
+class RouterTraceWriter final : public cluster::Observer {
+ public:
+  explicit RouterTraceWriter(const report::Sink& sink) : sink_(sink) {}
+
+  void on_router_trace(std::string_view line) override {
+    sink_(line);
+    sink_("\n");
+  }
+
+ private:
+  const report::Sink& sink_;
+};
+
 void capture_kv_events(Plan plan, const report::Prediction& prediction, const report::Sink& sink,
                        const Progress& progress) {
   plan.deployment.machinery.fast_forward = false;
@@ -99,11 +112,13 @@ report::Prediction capture(const Plan& plan, const Captures& captures, const Pro
       [&](const report::TelemetrySample& sample) { samples.write(sample); });
   report::LifecycleWriter lifecycle(captures.lifecycle);
   report::TraceWriter trace(plan.deployment, captures.trace);
+  RouterTraceWriter router_traces(captures.router_traces);
 
   SimulateOptions options{.progress = progress, .observers = std::move(observers)};
   if (captures.samples) options.observers.push_back(&sampler);
   if (captures.lifecycle) options.observers.push_back(&lifecycle);
   if (captures.trace) options.observers.push_back(&trace);
+  if (captures.router_traces) options.observers.push_back(&router_traces);
   report::Prediction prediction = simulate(plan, options);
 
   const std::int64_t requests =

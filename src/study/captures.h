@@ -25,8 +25,9 @@ struct Captures {
   report::Sink requests{};
   report::Sink lifecycle{};
   double sample_interval_ms = kDefaultSampleIntervalMs;
-  report::Sink trace{};      ///< `trace.json`
-  report::Sink kv_events{};  ///< `kv-events.jsonl`
+  report::Sink trace{};          ///< `trace.json`
+  report::Sink kv_events{};      ///< `kv-events.jsonl`
+  report::Sink router_traces{};  ///< `router_traces.jsonl`
 };
 
 /// Simulates `plan`, and writes the streams that are asked for. Their writers only watch the run,

@@ -9,6 +9,7 @@
 #include "study/evaluation.h"
 #include "study/host.h"
 #include "study/images.h"
+#include "study/router.h"
 #include "study/traffic.h"
 
 namespace servecast::study {
@@ -52,9 +53,11 @@ Plan make_plan(config::Scenario& scenario, const Specs& specs,
   setup.notes = without_repeats(std::move(remarks.notes));
   setup.warnings = without_repeats(std::move(remarks.warnings));
   workload::Traffic traffic = make_traffic(scenario.traffic, trace, pools.front().block_size);
-  return {std::move(setup),          std::move(pools), std::move(deployment),
-          std::move(traffic),        visual_tokens,    time_cap(scenario.traffic.stop),
-          front_end(scenario.engine)};
+  Plan plan{std::move(setup),          std::move(pools), std::move(deployment),
+            std::move(traffic),        visual_tokens,    time_cap(scenario.traffic.stop),
+            front_end(scenario.engine)};
+  add_routers(scenario, plan);
+  return plan;
 }
 
 }  // namespace servecast::study

@@ -46,6 +46,9 @@ Value to_value(const Json& json) {
 
 Value read_summary(const std::string& path) {
   Value summary = read_saved_json(path, report::kPredictionFormatVersion);
+  if (const Value* nested = summary.find("summary");
+      nested != nullptr && summary.find("coverage") != nullptr)
+    summary = Value(*nested);  // of `--stack dynamo`
   for (const char* name : {"num_requests", "completed_requests", "duration_ms"})
     if (const Value* count = summary.find(name); count == nullptr || !count->as_number())
       fail_usage("{} is damaged, or not servecast's: it has no number {}", printable(path), name);

@@ -5,7 +5,6 @@
 #include <numbers>
 
 namespace servecast::workload {
-namespace {
 
 // Box and Muller's transform.
 double standard_normal(RandomStream& random) {
@@ -13,7 +12,7 @@ double standard_normal(RandomStream& random) {
   return radius * std::cos(2 * std::numbers::pi * random.uniform());
 }
 
-// Marsaglia and Tsang's method, with a scale of 1.
+// Marsaglia and Tsang's method.
 double standard_gamma(RandomStream& random, double shape) {
   const double boost = shape < 1 ? std::exp(-random.exponential(1 / shape)) : 1;
   const double d = (shape < 1 ? shape + 1 : shape) - 1.0 / 3;
@@ -24,8 +23,6 @@ double standard_gamma(RandomStream& random, double shape) {
       return boost * d * v;
   }
 }
-
-}  // namespace
 
 Tokens Lengths::draw(RandomStream random) const {
   double length = mean;

@@ -21,6 +21,9 @@ struct Lengths {
   Tokens draw(RandomStream random) const;
 };
 
+double standard_normal(RandomStream& random);
+/// With a scale of 1.
+double standard_gamma(RandomStream& random, double shape);
 /// From the gamma distribution whose standard deviation is `cv` times its mean.
 double draw_gamma(RandomStream& random, double mean, double cv);
 

@@ -16,6 +16,18 @@ enum class Phase : std::uint8_t { kProfile, kPrimer, kWarmup };
 
 inline constexpr std::int16_t kAnyRank = -1;
 
+/// What a client says of the calls to come, for a router to plan by.
+struct Hints {
+  std::uint64_t prefix = 0;         ///< equal for calls that share one; 0 for none
+  std::int32_t total_requests = 0;  ///< with that prefix; 0 if unknown
+  std::int32_t reuse_budget = -1;   ///< those after this one; negative if unknown
+  Tokens output_tokens = 0;         ///< expected; 0 if unknown
+  float interarrival_ms = -1;       ///< from its end to the next call; negative if unknown
+  float latency_sensitivity = 0;    ///< higher is more urgent
+
+  bool operator==(const Hints&) const = default;
+};
+
 /// What a client sends.
 struct Request {
   RequestId id = 0;
@@ -40,17 +52,26 @@ struct Request {
   std::uint32_t strict_priority = 0;        ///< for a router's queue; higher leaves first
   /// How long a cache that evicts by priority keeps its prompt once it has ended.
   Duration cache_pin{};
+  /// Equal for the sub-agents of one parent; 0 for others.
+  std::uint64_t sibling_group = 0;
+  Hints hints{};
 };
 
 enum class Status : std::uint8_t { kCompleted, kRejected, kCanceled, kFailed };
 
-/// Why a request can never run.
+/// Why a request can never run, or why a router turned it away.
 enum class Reason : std::uint8_t {
   kNone,
   kOverContext,      ///< the prompt leaves no room in the context
   kOverKvCapacity,   ///< it needs more KV than a rank has
   kOverTokenBudget,  ///< the prompt exceeds one pass's tokens, and chunking is off
+  kQueueFull,        ///< a router's queue had reached a limit
+  kOverdue,          ///< its deadline passed in that queue
+  kOverloaded,       ///< every worker was over a threshold
+  kTooManySessions,  ///< affinity had no room for its session
 };
+
+constexpr bool is_shedding(Reason reason) { return reason >= Reason::kQueueFull; }
 
 /// How a request ended. Every request ends exactly once.
 struct Outcome {

@@ -24,6 +24,8 @@ struct Tags {
   std::int16_t dp_rank = kAnyRank;
   std::int16_t prefill_dp_rank = kAnyRank;
   Duration cache_pin{};
+  Hints hints{};
+  std::int32_t malformed_hints = 0;  ///< which keep their defaults
 
   bool operator==(const Tags&) const = default;
 };
@@ -64,6 +66,7 @@ class TagTable {
   std::vector<std::string> class_names() const;
   /// `kAnyRank` if no row prefers one.
   int highest_dp_rank() const { return highest_dp_rank_; }
+  std::int64_t malformed_hints() const { return malformed_hints_; }
 
  private:
   struct Entry {
@@ -74,6 +77,7 @@ class TagTable {
   std::vector<Entry> entries_;
   std::vector<DeclaredClass> classes_;
   int highest_dp_rank_ = kAnyRank;
+  std::int64_t malformed_hints_ = 0;
 };
 
 }  // namespace servecast::workload

@@ -104,7 +104,7 @@ TEST(Keys, ThatAreNotBuiltAreRefusedByName) {
   for (const std::string& setting : {kPool + "kv_cache.kvcr={}", kPool + "startup_seconds=2"})
     EXPECT_THAT(error_with({setting}),
                 HasSubstr(setting.substr(0, setting.find('=')) + " is not supported yet"));
-  EXPECT_THAT(error_with({"router.policy=kv_router"}), HasSubstr("router is not supported yet"));
+  EXPECT_THAT(error_with({"planner.policy=enabled"}), HasSubstr("planner is not supported yet"));
   EXPECT_THAT(error_with({"engine.estimation_mode=fpm_regression"}), HasSubstr("not supported"));
 }
 

@@ -1,5 +1,6 @@
 #include <array>
 
+#include "config/fields/router.h"
 #include "config/fields/row.h"
 #include "config/fields/tiers.h"
 
@@ -37,9 +38,6 @@ constexpr auto kResources = std::to_array<Field>({
 });
 
 constexpr auto kOthers = std::to_array<Field>({
-    anything("router", "Placement other than round-robin.")
-        .by_default("{policy: round_robin, prefill_load_model: {type: none}}")
-        .not_yet(),
     anything("planner", "Autoscaling.").by_default("{policy: disabled}").not_yet(),
 });
 
@@ -62,6 +60,9 @@ std::span<const Section> sections() {
       {"traffic.", traffic_fields()},
       {"traffic.", agent_fields()},
       {"traffic.source.images.", image_fields()},
+      {"router.", router_fields()},
+      {"router.", router_queue_fields()},
+      {"router.thompson_nat.", thompson_nat_fields()},
       {"evaluation.sla.", kSla},
       {"execution.resources.", kResources},
       {"", search_fields()},

@@ -23,6 +23,13 @@ struct TierSettings {
   Duration latency{};
 };
 
+/// Pulls from the private host pool of another rank.
+struct PeerSettings {
+  double bytes_per_second = 0;  ///< out of one rank; 0 for no limit
+  Duration latency{};
+  int gpus_per_rank = 1;  ///< each has a part of every block
+};
+
 /// When blocks are copied from the GPU to the host.
 enum class WritePolicy : std::uint8_t {
   kThrough,    ///< once computed
@@ -37,6 +44,7 @@ struct OffloadSettings {
   WritePolicy write = WritePolicy::kThrough;
   TierSettings host{};
   std::optional<TierSettings> storage{};
+  std::optional<PeerSettings> peers{};
 
   bool copies_at_eviction() const { return write >= WritePolicy::kBack; }
 };

@@ -41,12 +41,24 @@ struct StorageTotals {
   bool operator==(const StorageTotals&) const = default;
 };
 
+/// The pulls from peers that have ended.
+struct PeerTotals {
+  JobTotals pulls{};               ///< their bytes are those of all of a rank's GPUs
+  std::int64_t partial_pulls = 0;  ///< that brought less than all that the prompt lacked
+  std::int64_t blocks = 0;
+  std::int64_t loaded_blocks = 0;  ///< of those, the ones that went on to a GPU
+  Duration source_wait{};          ///< for the source's pass to end
+
+  bool operator==(const PeerTotals&) const = default;
+};
+
 /// What the tiers of a cluster hold and have moved.
 struct TierTotals {
   std::vector<Occupancy> shared_hosts{};
   JobTotals stores{};
   JobTotals loads{};
   std::optional<StorageTotals> storage{};
+  std::optional<PeerTotals> peers{};
 
   bool operator==(const TierTotals&) const = default;
 };

@@ -15,6 +15,7 @@ Json summary_json(const Prediction& prediction);
 void add_tiers(Json& json, const Prediction& prediction);
 void add_classes(Json& json, const Prediction& prediction);
 void add_explanation(Json& json, const Prediction& prediction);
+void add_router(Json& json, const Prediction& prediction);
 void add_agents(Json& json, const Prediction& prediction);
 void add_limits(Json& json, const Prediction& prediction);
 

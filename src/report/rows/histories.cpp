@@ -70,33 +70,41 @@ void RowWriter::write_preemptions(std::span<const Setback> setbacks) {
   json_.close(']');
 }
 
-void RowWriter::write_route(const Role& role, std::uint32_t worker, int dp_rank) {
+void RowWriter::write_route(const Role& role, const RouteRecord& route, std::uint32_t worker,
+                            int dp_rank) {
+  const auto if_indexed = [&](std::int64_t blocks) {
+    return route.selected_blocks >= 0 ? std::optional(blocks) : std::nullopt;
+  };
   json_.item().open('{');
-  json_.key("best_available_overlap_blocks").null();
+  json_.key("best_available_overlap_blocks").integer(if_indexed(route.best_blocks));
   json_.key("dp_rank").integer(dp_rank);
   json_.key("logical_worker_id").integer(worker);
-  json_.key("outcome").raw(R"("immediate")");
-  json_.key("overlap_regret_blocks").null();
+  json_.key("outcome").raw(route.queued == kNever ? R"("immediate")" : R"("queued")");
+  json_.key("overlap_regret_blocks").integer(if_indexed(route.best_blocks - route.selected_blocks));
   json_.key("placement_replica_id").null();
   write_pool(role.kind);
-  json_.key("queue_entered_at_ms").null();
-  json_.key("queue_wait_ms").real(0);
-  json_.key("released_at_ms").null();
-  json_.key("reported_overlap_tokens").integer(0);
+  json_.key("queue_entered_at_ms").ms(route.queued);
+  json_.key("queue_wait_ms").real(to_ms(route.wait()));
+  json_.key("released_at_ms").ms(route.released);
+  json_.key("reported_overlap_tokens").integer(overlap_tokens(role, route));
   json_.key("scheduler_id").integer(scheduler_id(role, worker, dp_rank));
-  json_.key("selected_overlap_blocks").null();
+  json_.key("selected_overlap_blocks").integer(if_indexed(route.selected_blocks));
+  if (route.session_blocks >= 0) {
+    json_.key("session_held_blocks").integer(route.session_blocks);
+    json_.key("session_ranks").integer(route.session_targets);
+  }
   json_.close('}');
 }
 
 void RowWriter::write_routes(const RequestRecord& request, const HandoffRecord& handoff) {
-  const bool served = !disaggregated_ || handoff.decode_placed;
+  const bool served = disaggregated_ ? handoff.decode_placed : route_.placed;
   json_.key("routing_history").open('[');
   if (served && handoff.decode_placed_first)
-    write_route(last_role_, request.worker, request.dp_rank);
+    write_route(last_role_, route_, request.worker, request.dp_rank);
   if (handoff.prefill_placed)
-    write_route(first_role_, handoff.prefill_worker, handoff.prefill_dp_rank);
+    write_route(first_role_, prefill_route_, handoff.prefill_worker, handoff.prefill_dp_rank);
   if (served && !handoff.decode_placed_first)
-    write_route(last_role_, request.worker, request.dp_rank);
+    write_route(last_role_, route_, request.worker, request.dp_rank);
   json_.close(']');
 }
 

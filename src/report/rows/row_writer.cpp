@@ -9,8 +9,14 @@
 namespace servecast::report {
 namespace {
 
-constexpr std::array<std::string_view, 4> kReasonNames = {
-    "null", R"("over_context_length")", R"("over_kv_capacity")", R"("over_token_budget")"};
+constexpr std::array<std::string_view, 8> kReasonNames = {"null",
+                                                          R"("over_context_length")",
+                                                          R"("over_kv_capacity")",
+                                                          R"("over_token_budget")",
+                                                          R"("router_queue_full")",
+                                                          R"("router_deadline")",
+                                                          R"("router_overloaded")",
+                                                          R"("router_session_limit")"};
 
 std::optional<std::int64_t> only_if(bool known, std::int64_t value) {
   return known ? std::optional(value) : std::nullopt;
@@ -33,6 +39,8 @@ void RowWriter::write(workload::RequestId id) {
       std::ranges::equal_range(record_.setbacks, id, {}, &Setback::request);
   const HandoffRecord handoff = disaggregated_ ? record_.handoffs[id] : HandoffRecord{};
   stages_ = record_.stages.empty() ? StageRecord{} : record_.stages[id];
+  route_ = record_.route_of(last_role_.kind, id);
+  prefill_route_ = record_.route_of(Role::Kind::kPrefill, id);
   identity_ = prediction_.identity(request.session, request.turn);
   list_admissions(request, handoff, setbacks, record_.tiers_of(id).from_host);
 
@@ -82,7 +90,7 @@ void RowWriter::write_decode_side(const RequestRecord& request, const HandoffRec
   json_.key("decode_route_overlap_tokens").integer(only_if(handoff.decode_placed, 0));
   const std::int64_t scheduler = scheduler_id(last_role_, request.worker, request.dp_rank);
   json_.key("decode_worker_idx")
-      .integer(only_if(!disaggregated_ || handoff.decode_placed, scheduler));
+      .integer(only_if(disaggregated_ ? handoff.decode_placed : route_.placed, scheduler));
   json_.key("destination_activated_ms").ms(handoff.destination_activated);
   json_.key("destination_reserved_ms").ms(handoff.destination_reserved);
   json_.key("dispatched_at_ms").ms(record_.agents ? request.arrival : kNever);
@@ -115,7 +123,8 @@ void RowWriter::write_prefill_side(const RequestRecord& request, const HandoffRe
   json_.key("prefill_admit_ms").ms(disaggregated_ ? request.first_admission : kNever);
   if (stages_.scheduler_received != kNever)
     write_if_passed("prefill_complete_ms", record_.prefill_complete(id));
-  json_.key("prefill_route_overlap_tokens").integer(only_if(handoff.prefill_placed, 0));
+  json_.key("prefill_route_overlap_tokens")
+      .integer(only_if(handoff.prefill_placed, overlap_tokens(first_role_, prefill_route_)));
   json_.key("prefill_worker_idx").integer(only_if(handoff.prefill_placed, scheduler));
 }
 

@@ -55,7 +55,10 @@ class RowWriter {
   void write_pool(Role::Kind pool);
   void write_admissions();
   void write_preemptions(std::span<const Setback> setbacks);
-  void write_route(const Role& role, std::uint32_t worker, int dp_rank);
+  static std::int64_t overlap_tokens(const Role& role, const RouteRecord& route) {
+    return std::int64_t{route.selected_blocks > 0 ? route.selected_blocks : 0} * role.block_size;
+  }
+  void write_route(const Role& role, const RouteRecord& route, std::uint32_t worker, int dp_rank);
   void write_routes(const RequestRecord& request, const HandoffRecord& handoff);
 
   const Prediction& prediction_;
@@ -70,6 +73,8 @@ class RowWriter {
   // Of the current request.
   std::vector<Admission> admissions_;
   StageRecord stages_;
+  RouteRecord route_;
+  RouteRecord prefill_route_;
   workload::Identity identity_;
   std::string play_id_;
 };

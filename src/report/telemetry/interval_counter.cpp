@@ -17,11 +17,19 @@ Stretch one_pass(FineTime end) { return {.start = end, .ramp = {}, .passes = 1};
 
 IntervalCounter::IntervalCounter(const cluster::Deployment& deployment, timing::FrontEnd front_end)
     : front_end_(front_end),
-      counts_pass_reuse_(deployment.serving.engine.backend == Backend::kSglang) {}
+      counts_pass_reuse_(deployment.serving.engine.backend == Backend::kSglang),
+      block_size_(deployment.first().engine.block_size) {}
 
 void IntervalCounter::on_arrival(const workload::Request& request) {
   clients_.push_back({.arrival = request.arrival, .prompt_tokens = request.prompt_tokens});
   ++traffic_.arrivals;
+}
+
+void IntervalCounter::on_routing(engine::Role role, const routing::Decision& decision,
+                                 Time /*now*/) {
+  if (role == engine::Role::kDecode || decision.selected_blocks < 0) return;
+  const double blocks = std::max(1, clients_[decision.id].prompt_tokens / block_size_);
+  traffic_.router_hit_rate.add(decision.selected_blocks / blocks);
 }
 
 void IntervalCounter::on_plan(const Rank& rank, const Pass& pass, Time /*now*/) {

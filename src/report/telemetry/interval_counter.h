@@ -18,6 +18,7 @@ class IntervalCounter : public cluster::Observer {
   void on_start(workload::PrefixTree& /*tree*/, const Time& now) final { now_ = &now; }
   bool counts_lookups() const final { return true; }
   void on_arrival(const workload::Request& request) override;
+  void on_routing(engine::Role role, const routing::Decision& decision, Time now) final;
   void on_plan(const cluster::Rank& rank, const engine::Pass& pass, Time now) final;
   void on_pass_end(const cluster::Rank& rank, const engine::Pass& pass, FineTime end,
                    FineTime received) final;
@@ -64,6 +65,7 @@ class IntervalCounter : public cluster::Observer {
 
   timing::FrontEnd front_end_;
   bool counts_pass_reuse_;
+  Tokens block_size_;  // of the pool that prefills
   const Time* now_ = nullptr;
   std::vector<Client> clients_;       // by request
   std::vector<std::int64_t> steady_;  // by serving rank: the members that still have a client

@@ -1,0 +1,31 @@
+#include "routing/policies/policies.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace servecast::routing {
+
+std::unique_ptr<Policy> make_policy(const Context& context) {
+  // By `config::RouterPolicy`.
+  constexpr std::array kMakers = {
+      make_round_robin, make_random,    make_power_of_two, make_least_loaded,
+      make_cache_aware, make_kv_router, make_thompson_nat,
+  };
+  return kMakers.at(static_cast<std::size_t>(context.settings.keys.policy))(context);
+}
+
+std::size_t Picker::by_softmax(std::span<double> logits) {
+  const double highest = std::ranges::max(logits);
+  double sum = 0;
+  for (double& logit : logits) sum += logit = std::exp(logit - highest);
+  for (double& logit : logits) logit /= sum;
+  double left = random_.uniform();
+  for (std::size_t i = 0; i + 1 < logits.size(); ++i) {
+    left -= logits[i];
+    if (left < 0) return i;
+  }
+  return logits.size() - 1;
+}
+
+}  // namespace servecast::routing

@@ -1,0 +1,86 @@
+#include "study/router.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "base/error.h"
+#include "base/spelling.h"
+#include "routing/settings.h"
+
+namespace servecast::study {
+namespace {
+
+using config::RouterQueue;
+using config::RouterQueuePolicy;
+using config::Scenario;
+
+/// The queue and the deadline of the requests of a class of traffic, counted from 1, or of none.
+routing::Settings::Class route_class(const Scenario& scenario, const report::Setup& setup,
+                                     std::size_t number) {
+  const config::Router& keys = scenario.router;
+  const std::vector<RouterQueue>& queues = keys.policy_classes;
+  routing::Settings::Class route;
+  if (!queues.empty()) {
+    const std::string name = number > 0 ? setup.classes[number - 1].name
+                                        : keys.default_policy_class.value_or(queues.front().name);
+    const auto queue = std::ranges::find(queues, name, &RouterQueue::name);
+    if (queue == queues.end())
+      fail_usage("{} lacks {}, a class of the traffic; add it",
+                 scenario.where("router.policy_classes"), printable(name));
+    route = {static_cast<std::uint16_t>(queue - queues.begin()), queue->slo_ttft_ms};
+  }
+  // The most specific limit holds.
+  const auto fall_back = [&](const std::optional<report::Sla>& sla) {
+    if (!route.slo_ttft_ms && sla) route.slo_ttft_ms = sla->ttft_ms;
+  };
+  if (number > 0) fall_back(setup.classes[number - 1].sla);
+  if (!route.slo_ttft_ms) route.slo_ttft_ms = keys.queue.slo_ttft_ms;
+  fall_back(setup.sla);
+  return route;
+}
+
+void check_deadlines(const Scenario& scenario, const routing::Settings& settings) {
+  const config::Router& keys = scenario.router;
+  const auto has_deadline = [](const auto& route) { return route.slo_ttft_ms.has_value(); };
+  if (keys.queue.queue_policy == RouterQueuePolicy::kEdf &&
+      std::ranges::none_of(settings.classes, has_deadline))
+    fail_usage(
+        "{} is edf, but no request has a deadline; give router.slo_ttft_ms or an SLA's ttft_ms",
+        scenario.where("router.queue_policy"));
+}
+
+void check_nat(const Scenario& scenario, const cluster::PoolSettings& pool) {
+  const config::ThompsonNat& keys = scenario.router.thompson_nat;
+  if (keys.block_size && keys.block_size != pool.engine.block_size)
+    fail_usage("{} must be the engine's, {}",
+               scenario.where("router.thompson_nat.infrastructure.block_size"),
+               pool.engine.block_size);
+  if (const int ranks = pool.workers * pool.engine.attention_dp; keys.min_workers > ranks)
+    fail_usage("{} is more than the {} that there are, so nothing would be routed",
+               scenario.where("router.thompson_nat.infrastructure.min_workers"), ranks);
+}
+
+}  // namespace
+
+void add_routers(const Scenario& scenario, Plan& plan) {
+  const config::Router& keys = scenario.router;
+  cluster::Deployment& deployment = plan.deployment;
+  const std::optional<kv::OffloadSettings>& offload = deployment.first().offload;
+  if (offload && offload->peers && !keys.hears_events())
+    plan.setup.warnings.emplace_back(
+        "kv_cache.kvcr pulls nothing unless the router hears KV events; try --router kv_router.");
+  if (keys.is_blind()) return;
+  auto settings = std::make_shared<routing::Settings>(routing::Settings{keys});
+  for (std::size_t number = 0; number <= plan.setup.classes.size(); ++number)
+    settings->classes.push_back(route_class(scenario, plan.setup, number));
+  check_deadlines(scenario, *settings);
+  for (cluster::PoolSettings* pool : {&deployment.first(), &deployment.serving}) {
+    check_nat(scenario, *pool);
+    pool->router = settings;
+  }
+  plan.setup.router = config::name_of(keys.policy);
+}
+
+}  // namespace servecast::study
