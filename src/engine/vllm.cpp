@@ -63,7 +63,11 @@ class Vllm final : public OffloadingScheduler {
     step_steady(pass);
     schedule_running(pass);
     if (pass.preempted.empty()) {
-      if (may_readmit()) schedule_waiting(pass);
+      if (may_readmit()) {
+        schedule_waiting(pass);
+      } else if (!parked_.empty()) {
+        resume_loaded(pass);
+      }
       schedule_arrived(pass);
       if (!deferring_) backlog_ = !waiting_.empty();
     }
@@ -244,6 +248,17 @@ class Vllm final : public OffloadingScheduler {
       next = verdict == Verdict::kTaken ? parked_.erase(next) : next + 1;
     }
     return true;
+  }
+
+  /// A hand-off that keeps others waiting may itself be waiting for the blocks that these hold.
+  void resume_loaded(Pass& pass) {
+    for (auto next = parked_.begin();
+         next != parked_.end() && running_count() < settings_.max_sequences;) {
+      Sequence& sequence = **next;
+      const bool resumed = sequence.has_lease && !sequence.offload.loading &&
+                           resume(sequence, pass) == Verdict::kTaken;
+      next = resumed ? parked_.erase(next) : next + 1;
+    }
   }
 
   Verdict consider(Sequence& sequence, Pass& pass) {

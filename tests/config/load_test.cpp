@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <array>
+
 #include "config/load.h"
 
 #include <gmock/gmock.h>
@@ -70,12 +73,19 @@ TEST(Defaults, OfAsyncSchedulingFollowTheRules) {
 }
 
 TEST(Defaults, OfEveryKeyMayBeSpeltOut) {
+  // Naming one of these sections turns a feature on.
+  constexpr std::array kSwitches = {"_offload.", ".hicache.", ".agentic_profile.",
+                                    ".agentic_snapshot."};
   Scenario scenario = with({});
   const std::string plain = resolved_yaml(scenario);
   for (const BoundField& bound : bind_fields(scenario)) {
     const Field& field = bound.field;
     if (field.default_yaml.empty()) continue;
     if (!field.applies(bound.scope) && !field.condition.tolerates_default) continue;
+    const auto is_in = [&](std::string_view name) {
+      return bound.key.find(name) != std::string::npos;
+    };
+    if (std::ranges::any_of(kSwitches, is_in)) continue;
     const Scenario spelt = with({bound.key + "=" + std::string(field.default_yaml)});
     EXPECT_EQ(resolved_yaml(spelt), plain) << bound.key;
     EXPECT_TRUE(spelt.warnings.empty()) << bound.key;
