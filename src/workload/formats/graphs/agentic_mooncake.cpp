@@ -38,7 +38,10 @@ class AgenticMooncakeReader final : public FormatReader {
     columns_ = {};
     has_header_ = false;
     file.each_row([&](const io::Row& row, RowPlace place) {
-      if (is_header(row)) return read_header(Fields(row, "the header"), place);
+      if (is_header(row)) {
+        read_header(Fields(row, "the header"), place);
+        return;
+      }
       if (!has_header_ && (row.find("dependencies") || row.find("not_before_ms")))
         throw io::BadRow("the row is of version 2, but the file does not start with its header");
       if (!table)

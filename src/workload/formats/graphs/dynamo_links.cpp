@@ -122,7 +122,10 @@ class Linker {
 
   void link_to_parent(std::string_view name, const Session& child) {
     if (child.parent.empty() && !child.call) return;
-    if (child.call) return link_by_call(child);
+    if (child.call) {
+      link_by_call(child);
+      return;
+    }
     const auto parent = sessions_.find(child.parent);
     if (parent == sessions_.end())
       drop(*child.requests.front(),
