@@ -70,9 +70,9 @@ def slices(events):
             free_at[e["tid"]] = e["ts"] + e["dur"]
             passes.append((e["name"], e["ts"] / 1000, free_at[e["tid"]] / 1000, e["args"]))
         elif e["ph"] == "b":
-            stacks[e["cat"], e["id"]].append(e)
+            stacks[e["pid"], e["cat"], e["id2"]["local"]].append(e)
         elif e["ph"] == "e":
-            begin = stacks[e["cat"], e["id"]].pop()
+            begin = stacks[e["pid"], e["cat"], e["id2"]["local"]].pop()
             assert begin["name"] == e["name"]
             spans.append((e["name"], begin["ts"] / 1000, e["ts"] / 1000, begin.get("args")))
     assert not any(stacks.values())

@@ -98,7 +98,10 @@ void TraceEvents::open(std::string_view phase, std::string_view name, Thread thr
 void TraceEvents::open(std::string_view phase, std::string_view name, const Track& track, Time at) {
   open(phase, name, Thread{track.process, track.process});
   json_.key("cat").text(track.category);
-  json_.key("id").text(fmt::format("{:#x}", track.id));
+  // With a plain `id`, Perfetto draws the slices of all processes on one track.
+  json_.key("id2").open('{');
+  json_.key("local").text(fmt::format("{:#x}", track.id));
+  json_.close('}');
   json_.key("ts").integer(microseconds(at));
 }
 
