@@ -107,7 +107,7 @@ void Worker::plan(Time now) {
 }
 
 std::span<const Pass> Worker::complete() {
-  settle(stretch_.passes);
+  if (stretch_.passes > 0) settle(stretch_.passes);
   Flight& ended = flight(0);
   if (++oldest_ == flights_.size()) oldest_ = 0;
   --in_flight_;
@@ -195,6 +195,11 @@ bool Worker::plan_one(Time now) {
 }
 
 FineDuration Worker::duration(Flight& flight) {
+  if (flight.passes.size() == 1 && towers_.empty()) {
+    timing::PassLoad& load = flight.passes.front().load;
+    load.group_tokens = load.tokens();
+    return load.group_tokens > 0 ? timer_->pass_time(load) : FineDuration{};
+  }
   std::int64_t group_tokens = 0;
   for (const Pass& pass : flight.passes) group_tokens += pass.load.tokens();
   FineDuration slowest{};
@@ -214,12 +219,12 @@ FineTime Worker::launch(Flight& flight, Time now) {
   FineDuration share = duration(flight);
   if (stage_free_.size() > 1) share /= std::ssize(stage_free_);
   Time not_until{};
-  for (const Pass& pass : flight.passes) {
-    now = std::max(now, pass.not_before);
+  now = std::max(now, coarse(stage_free_.front()));
+  for (Pass& pass : flight.passes) {
+    pass.started = now = std::max(now, pass.not_before);
     not_until = std::max(not_until, pass.not_until);
   }
   FineTime time = now;
-  for (Pass& pass : flight.passes) pass.started = std::max(now, coarse(stage_free_.front()));
   for (FineTime& free : stage_free_) time = free = std::max(time, free) + share;
   if (not_until != Time{}) time = stage_free_.back() = std::max<FineTime>(time, not_until);
   return within_run(time);
@@ -264,12 +269,12 @@ void Worker::settle(std::int64_t passes) {
     if (const std::int64_t steady = flight(0).passes[i].steady; steady > 0)
       report_stretch(i, steady);
   }
-  for (std::size_t age = 0; age < in_flight_; ++age) {
+  FineTime end = stretch_.start + stretch_.ramp.sum(passes);
+  FineDuration length = stretch_.ramp.first + stretch_.ramp.step * passes;
+  for (std::size_t age = 0; age < in_flight_; ++age, length += stretch_.ramp.step) {
     Flight& moved = flight(age);
-    const std::int64_t before = passes + static_cast<std::int64_t>(age);
-    moved.end = stretch_.start + stretch_.ramp.sum(before + 1);
-    const Time start = coarse(moved.end - stretch_.ramp.first - stretch_.ramp.step * before);
-    stage_free_.back() = moved.end;
+    const Time start = coarse(end);
+    stage_free_.back() = moved.end = end += length;
     for (Pass& pass : moved.passes) {
       pass.number += passes;
       pass.started = start;

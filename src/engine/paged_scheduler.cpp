@@ -122,8 +122,8 @@ void PagedScheduler::emit_tokens(Pass& pass) {
       pass.load.decode_context += sequence.length();
       pass.load.draft_tokens += row.drafts;
     }
-    const Tokens count =
-        std::min(sequence.remaining(), 1 + accepted_drafts(sequence, row.drafts, pass));
+    const Tokens accepted = row.drafts > 0 ? accepted_drafts(sequence, row.drafts, pass) : 0;
+    const Tokens count = std::min(sequence.remaining(), 1 + accepted);
     emit(sequence, count, pass);
     if (count > 1) {
       sequence.computed += count - 1;

@@ -35,21 +35,12 @@ class Vllm final : public OffloadingScheduler {
     if (settings_.prefix_caching) lookups_.emplace();
   }
 
-  // Each pass looks up a blocked head again, and finds less once its hit is being evicted.
   void skip(std::int64_t passes) override {
-    while (lookups_ && retries_head_ && passes > 0) {
-      const Sequence& head = *waiting_.front();
-      const kv::BlockPool::Match run = match(head, head.length());
-      const std::int64_t empty = pool_->available() - pool_->idle();
-      const std::int64_t alike =
-          !states_ && run.held == run.blocks
-              ? passes
-              : std::max<std::int64_t>(1, steady_.steps_within(empty, passes));
-      Scheduler::skip(alike);
-      lookups_->add({1, head.length(), look_up(head, hittable_tokens(head)).tokens}, alike);
-      passes -= alike;
+    if (retries_head_ && lookups_) [[unlikely]] {
+      skip_retrying(passes, *lookups_);
+    } else {
+      Scheduler::skip(passes);
     }
-    Scheduler::skip(passes);
   }
 
  protected:
@@ -112,6 +103,22 @@ class Vllm final : public OffloadingScheduler {
     Tokens tokens = 0;
     Tokens drafts = 0;
   };
+
+  // Each pass looks up a blocked head again, and finds less once its hit is being evicted.
+  void skip_retrying(std::int64_t passes, Lookups& lookups) {
+    while (passes > 0) {
+      const Sequence& head = *waiting_.front();
+      const kv::BlockPool::Match run = match(head, head.length());
+      const std::int64_t empty = pool_->available() - pool_->idle();
+      const std::int64_t alike =
+          !states_ && run.held == run.blocks
+              ? passes
+              : std::max<std::int64_t>(1, steady_.steps_within(empty, passes));
+      Scheduler::skip(alike);
+      lookups.add({1, head.length(), look_up(head, hittable_tokens(head)).tokens}, alike);
+      passes -= alike;
+    }
+  }
 
   bool any_decoding() const {
     return !steady_.empty() || std::ranges::any_of(running_, [](const Sequence* sequence) {

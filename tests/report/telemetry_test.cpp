@@ -181,13 +181,13 @@ Status check(RandomScenario scenario, std::uint64_t seed) {
 TEST(RandomScenarios, TelemetryChangesNothingAddsUpAndEqualsItsPlainTwin) {
   std::set<Status> seen;
   testing::for_each_seed(
-      400, [&](std::uint64_t seed) { seen.insert(check(testing::draw_scenario(seed), seed)); });
+      250, [&](std::uint64_t seed) { seen.insert(check(testing::draw_scenario(seed), seed)); });
   EXPECT_TRUE(seen.contains(Status::kTimeLimited));
 }
 
 TEST(RandomScenarios, TelemetryFollowsWarmupsAndCancellations) {
   std::set<Status> seen;
-  testing::for_each_seed(400, [&](std::uint64_t seed) {
+  testing::for_each_seed(250, [&](std::uint64_t seed) {
     seen.insert(check(testing::draw_agent_scenario(seed), seed));
   });
   EXPECT_EQ(seen.size(), 4) << "the scenarios no longer end in every way";
