@@ -143,3 +143,21 @@ def test_one_token_and_no_tokens(predict, servecast):
     done = servecast("predict", *shlex.split(f"{MODEL} --isl 900 --context-length 500 --explain"))
     assert done.returncode == 1
     assert "No request completed" in done.stdout
+
+
+@pytest.mark.parametrize("backend", ENGINES)
+def test_chats_that_outgrow_the_gpu_cache_get_a_host_cache(predict, backend):
+    flags = (
+        f"--backend {backend} --set traffic.source.type=synthetic-session "
+        "--set traffic.source.session.turns=8 --set traffic.source.new_input_tokens_per_turn=900 "
+        "--set traffic.source.output_tokens_per_turn=10 --set traffic.stop.sessions=20 "
+        "--set traffic.source.session.inter_turn_delay_ms=20000 "
+        "--set traffic.load.type=constant_rate --set traffic.load.sessions_per_second=1 "
+        f"--set {POOL}.kv_cache.capacity.memory_fraction={FRACTIONS[backend]}"
+    )
+    explanation = predict(f"{flags} --explain")["explanation"]
+    assert explanation["causes"][0]["cause"] == "own_prefill"
+    remedy = explanation["remedies"][0]
+    assert "host cache" in remedy["change"]
+    assert remedy["extra_gpus"] == 0
+    assert predict(f"{flags} {remedy['flags']}")["p99_ttft_ms"] == remedy["p99_ttft_ms"]

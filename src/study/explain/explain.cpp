@@ -45,12 +45,15 @@ bool is_under_a_set(const config::Value& document, std::string_view key) {
 std::string flag_for(const config::Scenario& scenario, const std::string& key,
                      const std::string& value) {
   constexpr std::string_view kAnyPool = "engine.workers.ROLE.";
-  if (!scenario.engine.hands_off() && !is_under_a_set(scenario.written, key)) {
-    for (const config::Flag& flag : config::flags()) {
-      if (flag.key.starts_with(kAnyPool) &&
-          key == scenario.engine.workers.front().key(flag.key.substr(kAnyPool.size())))
-        return fmt::format("--{} {}", flag.name, value);
-    }
+  const config::Engine& engine = scenario.engine;
+  for (const config::Flag& flag : config::flags()) {
+    // With two pools, such a flag would change both.
+    const bool is_of_pool = flag.key.starts_with(kAnyPool) && !engine.hands_off();
+    const std::string flag_key = is_of_pool
+                                     ? engine.workers.front().key(flag.key.substr(kAnyPool.size()))
+                                     : std::string(flag.key);
+    if (flag_key == key && !is_under_a_set(scenario.written, key))
+      return fmt::format("--{} {}", flag.name, value);
   }
   return fmt::format("{} {}={}", kSet, key, value);
 }

@@ -158,12 +158,13 @@ Changes other_capacity_policy(const Case& c) {
 }
 
 Changes more_reuse(const Case& c) {
-  // Only traffic that repeats prompts gains; a cache that is off cannot show that it does.
   const config::KvCache& cache = c.worker.kv_cache;
   if (!c.prefills()) return {};
   if (!cache.prefix_caching)
     return {{c.here("Prefix caching"), {c.set("kv_cache.prefix_caching", true)}}};
-  if (c.summary.reused_tokens == 0) return {};
+  // Chats and traces may repeat prompts that the GPU evicts before any is hit.
+  const bool is_synthetic = c.scenario.traffic.source.type == config::SourceType::kSynthetic;
+  if (is_synthetic && c.summary.reused_tokens == 0) return {};
   const config::HostOffload& host = cache.host();
   if (host.num_host_blocks) {
     return {
@@ -259,11 +260,13 @@ Changes faster_link(const Case& c) {
   return changes;
 }
 
-Changes kv_router(const Case& c) {
+Changes better_router(const Case& c) {
   const config::Value* policy = c.scenario.written.find_path("router.policy");
   if (c.replicas() == 1 || (policy != nullptr && policy->text != "round_robin")) return {};
   return {{"Route by cache contents and load in place of round-robin",
-           {{"router.policy", "kv_router"}}}};
+           {{"router.policy", "kv_router"}}},
+          {"Route to the least loaded worker in place of round-robin",
+           {{"router.policy", "least_loaded"}}}};
 }
 
 Changes more_host_workers(const Case& c) {
@@ -311,7 +314,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {smaller_chunks, any_of(kOthersPrefill)},
     {more_slots, any_of(kQueue)},
     {faster_link, any_of(kTransfer)},
-    {kv_router, kCrowded | any_of(kOwnPrefill, kTierLoad)},
+    {better_router, kCrowded | any_of(kOwnPrefill, kTierLoad)},
     {more_host_workers, any_of(kHost)},
 });
 
