@@ -160,3 +160,29 @@ def test_chats_that_outgrow_the_gpu_cache_get_a_host_cache(predict, backend):
     remedy = next(remedy for remedy in explanation["remedies"] if remedy["extra_gpus"] == 0)
     assert "host cache" in remedy["change"]
     assert predict(f"{flags} {remedy['flags']}")["p99_ttft_ms"] == remedy["p99_ttft_ms"]
+
+
+def test_a_queue_in_the_router_is_its_own_cause(predict):
+    flags = (
+        f"{fault('too few workers', 'vllm')[0]} --router kv_router "
+        "--set router.prefill_busy_threshold_frac=1 --explain"
+    )
+    explanation = predict(flags)["explanation"]
+    assert explanation["causes"][0]["cause"] == "router"
+    assert explanation["remedies"][0]["improvement"] > 0.5
+
+
+def test_round_robin_that_piles_long_prompts_on_one_worker_gets_a_router(predict, servecast):
+    rows = [
+        {"timestamp": 60 * i, "input_length": 100 if i % 2 else 6000, "output_length": 2}
+        for i in range(200)
+    ]
+    (servecast.folder / "uneven.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    flags = "--trace uneven.jsonl --replicas 2"
+    explanation = predict(f"{flags} --explain")["explanation"]
+    assert explanation["tails"]["ttft"]["workers"] == [
+        {"pool": "aggregated", "worker": 0, "requests": 3}
+    ]
+    remedy = next(remedy for remedy in explanation["remedies"] if "--router" in remedy["flags"])
+    assert predict(f"{flags} {remedy['flags']}")["p99_ttft_ms"] == remedy["p99_ttft_ms"]
+    assert remedy["improvement"] > 0.5
