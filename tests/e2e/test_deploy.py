@@ -290,6 +290,32 @@ def test_dynamo_gets_a_component_for_each_pool(servecast):
     assert after(main["args"], "--disaggregation-mode") == "decode"
 
 
+def test_dynamo_gets_the_routers_settings_and_workers_that_publish_events(servecast):
+    router = (
+        "router={policy: kv_router, prefill_load_scale: 16, session_affinity: {ttl_seconds: 60}}"
+    )
+    text = deploy(servecast, *MODEL, "--replicas", 2, "--set", router, "--target", "dynamo")
+    frontend, worker = (
+        component["podTemplate"]["spec"]["containers"][0]["args"]
+        for component in yaml.safe_load(text)["spec"]["components"]
+    )
+    assert after(frontend, "--router-mode") == "kv"
+    assert after(frontend, "--router-prefill-load-scale") == "16"
+    assert after(frontend, "--router-session-affinity-ttl-secs") == "60"
+    assert json.loads(after(worker, "--kv-events-config"))["enable_kv_cache_events"]
+    assert "router." not in comments(text)
+
+
+def test_a_router_that_lacks_the_policy_gets_its_nearest_and_says_so(servecast):
+    flags = [*MODEL, "--replicas", 2, "--set"]
+    script = deploy(servecast, *flags, "router={policy: cache_aware, cache_threshold: 0.5}")
+    assert "--policy cache_aware --cache-threshold 0.5 " in script
+    assert "Warnings" not in script
+    script = deploy(servecast, *flags, "router={policy: kv_router, prefill_load_scale: 16}")
+    assert "lacks the policy kv_router, and gets --policy cache_aware" in comments(script)
+    assert "router.prefill_load_scale: 16.0 (" in comments(script)
+
+
 @pytest.fixture
 def hostile(tmp_path):
     """Flags that name a model's folder and a trace, with shell and YAML syntax in their paths."""

@@ -52,6 +52,11 @@ std::vector<Settings> scenarios() {
        "W.parallelism={tensor: 1, attention_data: 2}", "W.scheduler.enable_balance=true"},
       {"traffic.source.input_distribution.stddev=9", "traffic.source.output_distribution.stddev=9",
        "traffic.load={type: gamma, cv: 2, requests_per_second: 1}"},
+      {"router={policy: kv_router, predicted_ttl_seconds: 5, session_affinity: {ttl_seconds: 9}, "
+       "prefill_busy_threshold_frac: 1, queue_policy: wspt, active_decode_blocks_threshold: 0.9, "
+       "active_prefill_tokens_threshold: 9000, active_prefill_tokens_threshold_frac: 2}"},
+      {"router={policy: kv_router, use_kv_events: false, approximate_cache_policy: ttl}"},
+      {"router.policy=cache_aware", "W.parallelism.replicas=2"},
       {"traffic.classes=[{name: a}, {name: b}]"},
       {"traffic.source.session.turns=2", "traffic.load={type: poisson, sessions_per_second: 1}"},
       {trace, "traffic.stop.max_virtual_time_seconds=9"},
@@ -70,8 +75,10 @@ std::set<std::string> keys_with_flags() {
       inputs.overrides.push_back(
           setting.starts_with("W.") ? "engine.workers.aggregated" + setting.substr(1) : setting);
     SCOPED_TRACE(testing::PrintToString(settings));
-    const Launch launch = write_launch(config::load_scenario(inputs), LaunchTarget::kDynamo);
-    for (const std::string& key : launch.keys) keys.insert(std::regex_replace(key, role, ""));
+    const config::Scenario scenario = config::load_scenario(inputs);
+    for (const LaunchTarget target : {LaunchTarget::kScript, LaunchTarget::kDynamo})
+      for (const std::string& key : write_launch(scenario, target).keys)
+        keys.insert(std::regex_replace(key, role, ""));
   }
   return keys;
 }

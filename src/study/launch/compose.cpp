@@ -5,9 +5,9 @@
 
 #include "base/error.h"
 #include "config/yaml.h"
-#include "study/value_json.h"
 #include "study/launch/fleet.h"
 #include "study/launch/targets.h"
+#include "study/value_json.h"
 
 namespace servecast::study::launch {
 namespace {
@@ -67,10 +67,12 @@ void add_worker(const Process& process, Value& service) {
 
 /// The engines' images lack these routers.
 void install_router(Backend backend, Value& service) {
-  const char* package = backend == Backend::kSglang ? "sglang-router==0.3.2" : "vllm-router==0.1.17";
+  const char* package =
+      backend == Backend::kSglang ? "sglang-router==0.3.2" : "vllm-router==0.1.17";
   service.set("image", Value::of_text("python:3.12-slim"));
-  service.set("entrypoint",
-              literal_list({"sh", "-c", fmt::format("pip install {} && exec \"$@\"", package), "sh"}));
+  service.set(
+      "entrypoint",
+      literal_list({"sh", "-c", fmt::format("pip install {} && exec \"$@\"", package), "sh"}));
 }
 
 Value make_service(const Process& process, const Fleet& fleet, Backend backend) {
@@ -97,9 +99,10 @@ Value make_service(const Process& process, const Fleet& fleet, Backend backend) 
 
 }  // namespace
 
-File write_compose(const std::vector<Server>& servers) {
+File write_compose(const std::vector<Server>& servers, Settings& settings) {
   const Backend backend = servers.front().backend;
-  const Fleet fleet = make_fleet(servers, {.in_containers = true, .config_folder = kConfigFolder});
+  const Fleet fleet =
+      make_fleet(servers, {.in_containers = true, .config_folder = kConfigFolder}, settings);
   Value services = Value::map();
   for (const Process& process : fleet.processes) {
     if (!process.launcher.empty())

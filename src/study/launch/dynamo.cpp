@@ -5,6 +5,7 @@
 
 #include "config/yaml.h"
 #include "study/launch/fleet.h"
+#include "study/launch/router.h"
 #include "study/launch/targets.h"
 #include "study/value_json.h"
 
@@ -21,8 +22,15 @@ std::string framework(const Server& server) {
   return kFrameworks.at(static_cast<std::size_t>(server.backend));
 }
 
+Words kv_event_flags(Backend backend) {
+  if (backend == Backend::kTrtllm) return {"--publish-kv-events"};
+  return {"--kv-events-config",
+          fmt::format(R"({{"publisher":"zmq","topic":"kv-events","endpoint":"tcp://*:20080"{}}})",
+                      backend == Backend::kVllm ? R"(,"enable_kv_cache_events":true)" : "")};
+}
+
 /// The operator adds what joins the nodes of a worker.
-Words worker_arguments(const Server& server) {
+Words worker_arguments(const Server& server, const DynamoRouter& router) {
   const bool is_sglang = server.backend == Backend::kSglang;
   Words words = {is_sglang ? "--model-path" : "--model", server.model};
   append(words, server.flags());
@@ -32,6 +40,8 @@ Words worker_arguments(const Server& server) {
     append(words, {"--kv-block-size", block_size->text});
     append(words, {"--override-engine-args", to_json(server.options)});
   }
+  if (router.needs_kv_events && server.role != Role::kDecode)
+    append(words, kv_event_flags(server.backend));
   if (server.role == Role::kAggregated) return words;
   if (is_sglang) {
     append(words, {"--disaggregation-transfer-backend", "nixl", "--host", "0.0.0.0"});
@@ -67,8 +77,8 @@ Value component(const std::string& name, const std::string& type, int replicas, 
   return component;
 }
 
-Value worker(const Server& server) {
-  Value main = container(server, framework(server), worker_arguments(server));
+Value worker(const Server& server, const DynamoRouter& router) {
+  Value main = container(server, framework(server), worker_arguments(server, router));
   main.set("resources", Value::map())
       .set("limits", Value::map())
       .set("nvidia.com/gpu", Value::of_text(std::to_string(server.gpus / server.nodes)));
@@ -80,14 +90,15 @@ Value worker(const Server& server) {
 
 }  // namespace
 
-File write_dynamo(const std::vector<Server>& servers) {
+File write_dynamo(const std::vector<Server>& servers, Settings& settings) {
   const Server& first = servers.front();
-  const Words frontend = {"--router-mode", "round-robin", "--http-port",
-                          std::to_string(kFrontPort)};
+  const DynamoRouter router = dynamo_router(settings);
+  Words frontend = {"--http-port", std::to_string(kFrontPort)};
+  append(frontend, router.flags);
   Value components = Value::list();
   components.items.push_back(
       component("frontend", "frontend", 1, container(first, "frontend", frontend)));
-  for (const Server& server : servers) components.items.push_back(worker(server));
+  for (const Server& server : servers) components.items.push_back(worker(server, router));
 
   Value document = Value::map();
   document.set("apiVersion", Value::of_text("nvidia.com/v1beta1"));

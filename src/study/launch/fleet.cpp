@@ -4,6 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <numeric>
+#include <utility>
+
+#include "study/launch/router.h"
 
 namespace servecast::study::launch {
 namespace {
@@ -28,7 +31,8 @@ std::string node_address(int node) { return fmt::format("${{NODE{}}}", node); }
 
 class FleetBuilder {
  public:
-  FleetBuilder(const std::vector<Server>& servers, const Site& site) : site_(site) {
+  FleetBuilder(const std::vector<Server>& servers, const Site& site, Settings& settings)
+      : site_(site), settings_(settings) {
     for (const Server& server : servers) place(server);
   }
 
@@ -100,8 +104,12 @@ class FleetBuilder {
       Words hosts;
       for (int i = 0; i < server.nodes; ++i)
         hosts.push_back(fmt::format("{}:{}", node_address(replica.node + i), process.gpus.size()));
-      process.launcher = {"mpirun", "-n", std::to_string(server.gpus), "-H",
-                          fmt::to_string(fmt::join(hosts, ",")), "trtllm-llmapi-launch"};
+      process.launcher = {"mpirun",
+                          "-n",
+                          std::to_string(server.gpus),
+                          "-H",
+                          fmt::to_string(fmt::join(hosts, ",")),
+                          "trtllm-llmapi-launch"};
       return;
     }
     if (server.backend == Backend::kSglang) {
@@ -127,15 +135,16 @@ class FleetBuilder {
     fleet_.processes.push_back(std::move(router));
   }
 
-  /// vLLM's router is a fork of SGLang's.
   Words router_command(bool is_sglang, bool hands_off) const {
     Words words = {"vllm-router"};
     if (is_sglang) words = {"python3", "-m", "sglang_router.launch_router"};
     append(words, {"--host", front_host(), "--port", std::to_string(kFrontPort)});
-    append(words, {"--prometheus-host", std::string(kLoopback), "--policy", "round_robin"});
+    append(words, {"--prometheus-host", std::string(kLoopback)});
+    append(words, gateway_flags(settings_));
     append(words, {"--worker-startup-timeout-secs", "3600"});
     if (!hands_off) words.emplace_back("--worker-urls");
-    if (hands_off) words.emplace_back(is_sglang ? "--pd-disaggregation" : "--vllm-pd-disaggregation");
+    if (hands_off)
+      words.emplace_back(is_sglang ? "--pd-disaggregation" : "--vllm-pd-disaggregation");
     for (const Replica& replica : replicas_) {
       if (hands_off) words.push_back("--" + replica.server->name());
       words.push_back(fmt::format("http://{}:{}", address(replica), replica.port()));
@@ -164,6 +173,7 @@ class FleetBuilder {
   }
 
   const Site& site_;
+  Settings& settings_;
   std::vector<Replica> replicas_;
   int gpus_used_ = 0;  // of the last node
   Fleet fleet_;
@@ -171,8 +181,8 @@ class FleetBuilder {
 
 }  // namespace
 
-Fleet make_fleet(const std::vector<Server>& servers, const Site& site) {
-  return FleetBuilder(servers, site).build();
+Fleet make_fleet(const std::vector<Server>& servers, const Site& site, Settings& settings) {
+  return FleetBuilder(servers, site, settings).build();
 }
 
 }  // namespace servecast::study::launch

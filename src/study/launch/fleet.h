@@ -26,7 +26,7 @@ struct Process {
   bool is_front = false;  ///< listens on `kFrontPort`
 };
 
-/// Workers placed on nodes and joined up, behind a round-robin router if there are several.
+/// Workers placed on nodes and joined up, behind a router if there are several.
 struct Fleet {
   std::vector<Process> processes;
   Words hardware;  ///< the GPU of each node
@@ -43,6 +43,6 @@ struct Site {
 };
 
 /// The result points into `servers`.
-Fleet make_fleet(const std::vector<Server>& servers, const Site& site);
+Fleet make_fleet(const std::vector<Server>& servers, const Site& site, Settings& settings);
 
 }  // namespace servecast::study::launch

@@ -39,7 +39,8 @@ std::string comment_list(std::string_view heading, const std::vector<std::string
   return lines;
 }
 
-std::string describe_workers(const report::Setup& setup, const std::vector<launch::Server>& servers) {
+std::string describe_workers(const report::Setup& setup,
+                             const std::vector<launch::Server>& servers) {
   std::vector<std::string> pools;
   for (const launch::Server& server : servers) {
     const std::string noun = servers.size() > 1 ? server.name() + " worker" : "worker";
@@ -63,8 +64,9 @@ Launch write_launch(config::Scenario scenario, LaunchTarget target, const Progre
   const std::vector<launch::Server> servers = launch::make_servers(scenario, plan.pools, settings);
   const launch::Words benchmark =
       launch::benchmark_command(scenario, servers.front().model, trace, settings);
-  constexpr std::array kWriters = {launch::write_script, launch::write_compose, launch::write_dynamo};
-  const launch::File file = kWriters.at(static_cast<std::size_t>(target))(servers);
+  constexpr std::array kWriters = {launch::write_script, launch::write_compose,
+                                   launch::write_dynamo};
+  const launch::File file = kWriters.at(static_cast<std::size_t>(target))(servers, settings);
 
   std::vector<std::string> warnings = plan.setup.warnings;
   launch::append(warnings, settings.cautions());

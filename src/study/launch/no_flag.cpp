@@ -44,6 +44,17 @@ constexpr auto kGroups = std::to_array<Group>({
     {"add your storage, with SGLang's --hicache-storage-backend or vLLM's secondary_tiers",
      "kv_cache.g3_offload."},
     {"AIPerf reads it from a file, with --request-rate-series", "traffic.load.rate_schedule"},
+    {kNotASetting, "router.seed"},
+    {"assumed; it follows from the machines", "router.kv_event_lag_ms"},
+    {"for Dynamo, write it in a file for --router-policy-config",
+     "router.policy_classes router.default_policy_class router.decode_busy_threshold_frac "
+     "router.slo_ttft_ms router.controlled_delay router.request_queue_limit_ router.raw_isl_token_ "
+     "router.cached_token_"},
+    {"for Dynamo, add --router-prefill-load-model ais and its --ais- flags",
+     "router.prefill_load_model"},
+    {"none of these routers has it",
+     "router.thompson router.hints router.session_affinity.scope "
+     "router.session_affinity.max_sessions"},
     {"these servers encode images themselves", "engine.workers.encoder."},
     {"no engine separates attention from FFN", "engine.afd."},
     {"AIPerf has no such option",

@@ -71,8 +71,8 @@ std::string start_processes(const Fleet& fleet) {
 
 }  // namespace
 
-File write_script(const std::vector<Server>& servers) {
-  const Fleet fleet = make_fleet(servers, {.config_folder = "${configs}"});
+File write_script(const std::vector<Server>& servers, Settings& settings) {
+  const Fleet fleet = make_fleet(servers, {.config_folder = "${configs}"}, settings);
   File file{"set -euo pipefail\n\n", "Run it with bash."};
   if (fleet.nodes() > 1) {
     file.usage = fmt::format(

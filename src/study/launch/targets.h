@@ -13,9 +13,9 @@ struct File {
   std::string usage;  ///< sentences: how to start it
 };
 
-File write_script(const std::vector<Server>& servers);
+File write_script(const std::vector<Server>& servers, Settings& settings);
 /// Throws a usage error for a TensorRT-LLM worker of several nodes.
-File write_compose(const std::vector<Server>& servers);
-File write_dynamo(const std::vector<Server>& servers);
+File write_compose(const std::vector<Server>& servers, Settings& settings);
+File write_dynamo(const std::vector<Server>& servers, Settings& settings);
 
 }  // namespace servecast::study::launch
