@@ -31,8 +31,8 @@
 #include "study/compare/answer.h"
 #include "study/compare/compare.h"
 #include "study/compare/files.h"
+#include "study/predict.h"
 #include "study/ray/parcel.h"
-#include "study/simulate.h"
 #include "study/value_json.h"
 
 namespace servecast {
@@ -84,12 +84,13 @@ struct Run {
   report::Prediction prediction;
 };
 
-Run predict(const Request& request) {
+Run predict(const Request& request, bool explain) {
   const Progress progress = run_signal_handlers();
   config::Scenario scenario = config::load_scenario(request.inputs);
   study::Planner planner(request.trace_rows);
   study::Plan plan = planner.plan(scenario, progress);
-  report::Prediction prediction = study::simulate(plan, {.progress = progress});
+  report::Prediction prediction =
+      study::predict(scenario, plan, planner, {.progress = progress, .explain = explain});
   if (!prediction.valid()) fail_run("{}", report::why_invalid(prediction));
   return {std::move(scenario), std::move(plan), std::move(prediction)};
 }

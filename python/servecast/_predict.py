@@ -32,6 +32,11 @@ class Run:
         """The rows of requests.jsonl, ready for `pandas.DataFrame`."""
         return _rows(self._run.requests_jsonl())
 
+    @property
+    def explanation(self) -> dict[str, Any] | None:
+        """The `causes` of the slowest requests and their `remedies`; None without `explain`."""
+        return self.summary.get("explanation")
+
     @cached_property
     def telemetry(self) -> dict[str, Any]:
         """The manifest of `--capture-telemetry`, and its `requests`, `samples` and `lifecycle`.
@@ -63,6 +68,7 @@ def predict(
     config: Config | None = None,
     *,
     set: Mapping[str, Any] | None = None,
+    explain: bool = False,
     telemetry_sample_interval_ms: float = 1000,
     **flags: Any,
 ) -> Run:
@@ -74,6 +80,7 @@ def predict(
         `slo`, also takes a list. `trace` is a path, a list of paths, or the trace's rows: dicts,
         or a pandas DataFrame.
     set: values by dotted key, applied last, as by `--set`.
+    explain: find why the slowest requests are slow, and simulate remedies: `Run.explanation`.
     telemetry_sample_interval_ms: the simulated time between the samples of `Run.telemetry`.
 
     Raises `servecast.Error` where the command would fail.
@@ -82,4 +89,4 @@ def predict(
     if not isinstance(interval_ms, numbers.Real) or not 0 < float(interval_ms) < math.inf:
         raise _core.Error(f"telemetry_sample_interval_ms must be above 0, not {interval_ms!r}")
     request, rows = make_request(config, set, flags)
-    return Run(_core.predict(request), rows, float(interval_ms))
+    return Run(_core.predict(request, bool(explain)), rows, float(interval_ms))

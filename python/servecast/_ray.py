@@ -10,9 +10,11 @@ import logging
 import os
 import select
 import signal
+import socket
 import sys
 import tempfile
 import threading
+import urllib.parse
 import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -22,6 +24,7 @@ from servecast import _core
 from servecast._core import Error
 
 _POLL_SECONDS = 0.1
+_KNOCK_SECONDS = 10
 
 Progress = Callable[[float], None]
 
@@ -93,6 +96,13 @@ class Cluster:
                 ray.cancel(task)
 
 
+def _knock(address: str) -> None:
+    """Ray keeps trying, for minutes, an address at which nothing listens."""
+    where = urllib.parse.urlsplit(address if "://" in address else f"//{address}")
+    if where.port is not None:
+        socket.create_connection((where.hostname, where.port), _KNOCK_SECONDS).close()
+
+
 @contextlib.contextmanager
 def connect(address: str, rows: str | None = None) -> Iterator[Cluster]:
     """Joins the cluster at `address`, unless this process has joined one already."""
@@ -107,6 +117,7 @@ def connect(address: str, rows: str | None = None) -> Iterator[Cluster]:
         yield Cluster(ray, rows)
         return
     try:
+        _knock(address)
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, RuntimeError, ValueError) as error:
         raise Error(f"cannot join the Ray cluster at {address!r}: {error}") from error

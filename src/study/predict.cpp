@@ -10,7 +10,11 @@ namespace servecast::study {
 
 report::Prediction predict(config::Scenario& scenario, PredictOptions options) {
   Planner planner(std::move(options.trace_rows));
-  const Plan plan = planner.plan(scenario, options.progress);
+  return predict(scenario, planner.plan(scenario, options.progress), planner, options);
+}
+
+report::Prediction predict(const config::Scenario& scenario, const Plan& plan, Planner& planner,
+                           const PredictOptions& options) {
   if (!options.explain) return capture(plan, options.captures, options.progress);
   report::TimeLogger logger(plan.deployment, plan.front_end);
   report::Prediction prediction = capture(plan, options.captures, options.progress, {&logger});

@@ -7,6 +7,7 @@
 #include "config/scenario.h"
 #include "report/prediction.h"
 #include "study/captures.h"
+#include "study/runs/planner.h"
 
 namespace servecast::study {
 
@@ -21,5 +22,8 @@ struct PredictOptions {
 /// Runs `scenario`, and stores in it what was chosen or looked up, so that its resolved YAML
 /// repeats the run.
 report::Prediction predict(config::Scenario& scenario, PredictOptions options = {});
+/// Its second half, for a caller that keeps the plan. `planner` made `plan` of `scenario`.
+report::Prediction predict(const config::Scenario& scenario, const Plan& plan, Planner& planner,
+                           const PredictOptions& options);
 
 }  // namespace servecast::study

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
+import yaml
 
 import servecast
 
@@ -96,6 +97,17 @@ def test_telemetry_and_kv_events_are_the_commands_records(tmp_path):
     assert run.telemetry == expected
     assert len(run.telemetry["samples"]) > 4
     assert run.kv_events == rows("kv-events.jsonl") != []
+
+
+def test_explain_names_causes_and_remedies():
+    overloaded = {**DEPLOYMENT, "isl": 8000, "osl": 20, "rate": 20, "requests": 30}
+    assert servecast.predict(**overloaded).explanation is None
+    run = servecast.predict(**overloaded, explain=True)
+    assert run.explanation["causes"]
+    remedy = run.explanation["remedies"][0]
+    settings = {k: yaml.safe_load(v) for k, v in (text.split("=", 1) for text in remedy["set"])}
+    better = servecast.predict(**overloaded, set=settings)
+    assert better.summary["p99_ttft_ms"] < run.summary["p99_ttft_ms"]
 
 
 def test_a_servers_command_and_repeated_flags():

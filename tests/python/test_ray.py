@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -108,6 +109,14 @@ def test_an_address_that_would_start_a_cluster_is_refused(cluster, tmp_path):
     args = ["compare", "--model", "Qwen/Qwen3-8B", "--hardware", "h100", "--vary", "tp=1,2"]
     done = command(*args, "--ray", "local", cwd=tmp_path)
     assert (done.returncode, "the address of a running cluster" in done.stderr) == (1, True)
+
+
+def test_an_address_at_which_nothing_listens_is_an_error(cluster):
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{ours.getsockname()[1]}"
+        with pytest.raises(servecast.Error, match=r"cannot join .* refused"):
+            servecast.compare(**DEPLOYMENT, vary={"tp": [1, 2]}, ray=address)
 
 
 def test_a_node_that_is_killed_midway_changes_nothing(cluster, tmp_path, monkeypatch):

@@ -48,6 +48,7 @@ std::vector<Setting> read_vary(const std::string& written) {
   if (!list.is_list() || list.items.empty())
     fail_usage("--vary {}: give values between commas", printable(written));
   std::vector<Setting> settings;
+  settings.reserve(list.items.size());
   for (const Value& value : list.items)
     settings.push_back(
         {written.substr(0, equals), value.is_scalar() ? value.text : to_json(value), value});
