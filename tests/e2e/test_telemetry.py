@@ -81,7 +81,7 @@ def slices(events):
 
 @pytest.fixture
 def capture(servecast):
-    def run(rows, load=None, every=25, stop=None, status=0, **engine):
+    def run(rows, load=None, every=25, stop=None, status=0, router=None, **engine):
         header = [HEADER] if "play_id" in rows[0] else []
         (servecast.folder / "trace.jsonl").write_text("\n".join(map(json.dumps, header + rows)))
         source = {"paths": ["trace.jsonl"], **({} if header else {"block_size": 16})}
@@ -90,6 +90,8 @@ def capture(servecast):
             "engine": {"workers": {"aggregated": worker()}, **engine},
             "traffic": {"source": source, "load": load or {}, "stop": stop or {}},
         }
+        if router:
+            document["router"] = router
         (servecast.folder / "in.yaml").write_text(json.dumps(document))
         flags = ["--capture-telemetry", f"--telemetry-sample-interval-ms={every}", "--export-trace"]
         flags += ["--output-dir=out", "--overwrite", "--capture-per-request"]
@@ -281,6 +283,18 @@ def test_separate_pools_have_their_own_rows(capture, backend):
     assert sum(source["requests"] for source in run.traffic("first_admission")) == 1
     assert ("send KV", 40, 72, {"request": 0, "bytes": 32_000_000}) in run.spans
     assert ("hand-off", 40, 72, None) in run.spans
+
+
+def test_the_routers_queue_and_expected_hits_are_sampled(capture):
+    router = {"policy": "kv_router", "prefill_busy_threshold_frac": 0}
+    run = capture([row(0, [1, 2], 2), row(1, [3, 4], 2), row(200, [1, 2, 5, 6], 2)], router=router)
+    assert [s["router_pending_decode_requests"] for s in run.samples[:3]] == [0, 1, 0]
+    assert [rate for rate in run.traffic("avg_router_kv_hit_rate") if rate is not None] == [
+        0,
+        0,
+        0.5,
+    ]
+    assert sum(run.traffic("router_kv_hit_rate_count")) == 3
 
 
 def test_ids_stay_text(capture):
