@@ -19,6 +19,7 @@ endforeach()
 
 set(licenses "${SKBUILD_METADATA_DIR}/licenses/third_party")
 install(DIRECTORY "${SERVECAST_DEPS}/licenses/" DESTINATION "${licenses}" PATTERN gtest EXCLUDE)
+install(DIRECTORY "${PROJECT_BINARY_DIR}/page/plotly" DESTINATION "${licenses}")
 
 get_target_property(nanobind_root _core NANOBIND_ROOT)
 file(GLOB nanobind_license "${nanobind_root}-*.dist-info/licenses/LICENSE")

@@ -13,6 +13,8 @@
 #include "study/compare/answer.h"
 #include "study/compare/compare.h"
 #include "study/compare/files.h"
+#include "study/html/pages.h"
+#include "study/save.h"
 
 namespace servecast::cli {
 namespace {
@@ -50,6 +52,11 @@ void compare(const CompareArguments& arguments) {
     ProgressBar bar;
     return study::compare(arguments.inputs, arguments.spread.options(bar.callback()));
   }();
+  if (folder && arguments.outputs.html) {
+    ProgressBar bar;
+    write_document(study::comparison_page(comparison, bar.callback()),
+                   study::result_file(*folder, "report.html"));
+  }
   if (folder) study::save(comparison, *folder);
 
   if (arguments.format == "json") {
@@ -63,6 +70,7 @@ void compare(const CompareArguments& arguments) {
     study::write_answer(comparison, page);
     print_answer(std::move(page).take());
     if (folder) print_answer("\nSaved the comparison in: " + printable(folder->path()) + "\n");
+    if (folder) print_page_path(arguments.outputs, *folder);
   }
 }
 
@@ -80,6 +88,7 @@ void define_compare(Command& command) {
   add_spread(command, arguments->spread);
   command.group("Results");
   add_folder(command, arguments->outputs, "Where to write comparison.json and comparison.csv");
+  add_export_html(command, arguments->outputs);
   command.choice("--format", "FORMAT", "What to print: table (the default), json or csv",
                  {"table", "json", "csv"},
                  [arguments](const std::string& format) { arguments->format = format; });

@@ -2,8 +2,11 @@
 
 #include <utility>
 
+#include <filesystem>
+
 #include "base/error.h"
 #include "base/spelling.h"
+#include "cli/terminal.h"
 #include "config/flags.h"
 #include "io/text_file.h"
 #include "study/ray/remote.h"
@@ -36,6 +39,7 @@ void add_inputs(Command& command, config::Inputs& inputs) {
 std::optional<io::OutputFolder> Outputs::open_folder(bool has_file) const {
   if (folder) return io::OutputFolder(io::expand_home(*folder), overwrite);
   if (has_file) return io::OutputFolder("aisimulate-output", overwrite);
+  if (html) fail_usage("--export-html has nowhere to write; add --output-dir");
   return std::nullopt;
 }
 
@@ -60,6 +64,16 @@ void add_spread(Command& command, Spread& spread) {
                  });
   command.option("--ray", "ADDRESS", "On this Ray cluster, in place of the threads",
                  [&](const std::string& address) { spread.ray = address; });
+}
+
+void add_export_html(Command& command, Outputs& outputs) {
+  command.flag("--export-html", "Also write report.html, a page of charts that opens offline",
+               [&] { outputs.html = true; });
+}
+
+void print_page_path(const Outputs& outputs, const io::OutputFolder& folder) {
+  const std::string page = std::filesystem::path(folder.path()) / "report.html";
+  if (outputs.html) print_answer("Open in a browser: " + printable(page) + "\n");
 }
 
 void add_format(Command& command, bool& json) {

@@ -20,6 +20,7 @@ struct Outputs {
   std::optional<std::string> folder;
   bool overwrite = false;
   bool json = false;
+  bool html = false;
 
   /// With a configuration file the command stands in for AISimulate, which always writes a folder.
   std::optional<io::OutputFolder> open_folder(bool has_file) const;
@@ -38,6 +39,11 @@ struct Spread {
   study::RunnerOptions options(Progress progress) const;
 };
 void add_spread(Command& command, Spread& spread);
+
+/// `--export-html`.
+void add_export_html(Command& command, Outputs& outputs);
+/// A line that says where that page is, if it was asked for.
+void print_page_path(const Outputs& outputs, const io::OutputFolder& folder);
 
 /// `--format table|json`.
 void add_format(Command& command, bool& json);

@@ -26,7 +26,7 @@ constexpr const char* kExamples = R"(Examples:
   servecast predict -c deployment.yaml --set traffic.load.concurrency=64 --output-dir run)";
 
 /// AISimulate's flags for what servecast does not do.
-constexpr std::array kUnsupportedFlags = {"--online", "--export-html"};
+constexpr std::array kUnsupportedFlags = {"--online"};
 
 struct PredictArguments {
   config::Inputs inputs;
@@ -84,7 +84,7 @@ study::Captures captures(const PredictArguments& arguments, const config::Scenar
     return study::result_file(*folder, name);
   };
   const auto telemetry = [&](std::string_view name) {
-    return file(arguments.capture_telemetry, "--capture-telemetry", name);
+    return file(arguments.capture_telemetry || arguments.outputs.html, "--capture-telemetry", name);
   };
   return {.samples = telemetry(report::kTelemetrySamplesFile),
           .requests = telemetry(report::kTelemetryRequestsFile),
@@ -107,9 +107,12 @@ void predict(const PredictArguments& arguments) {
 
   const report::Prediction prediction = [&] {
     ProgressBar bar;
+    report::Sink html;
+    if (folder && arguments.outputs.html) html = study::result_file(*folder, "report.html");
     return study::predict(scenario, {.progress = bar.callback(),
                                      .captures = captures(arguments, scenario, folder),
-                                     .explain = arguments.explain});
+                                     .explain = arguments.explain,
+                                     .html = html});
   }();
 
   if (folder) study::save(scenario, prediction, options, *folder);
@@ -118,6 +121,7 @@ void predict(const PredictArguments& arguments) {
   } else {
     print_table(prediction, options);
     if (folder) print_saved(*folder);
+    if (folder) print_page_path(arguments.outputs, *folder);
   }
   if (!prediction.valid()) fail_run("{}", report::why_invalid(prediction));
 }
@@ -144,6 +148,7 @@ void add_results(Command& command, PredictArguments& arguments) {
                        number_of("--telemetry-sample-interval-ms", text,
                                  study::kLeastSampleIntervalMs, kMaxRunMs);
                  });
+  add_export_html(command, arguments.outputs);
   command.flag("--export-trace", "Also write trace.json, a timeline to open in Perfetto",
                [&] { arguments.export_trace = true; });
   command.choice(

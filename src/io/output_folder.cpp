@@ -157,7 +157,7 @@ void OutputFolder::append(std::string_view name, std::string_view text) {
   }
 }
 
-void OutputFolder::publish() {
+void OutputFolder::publish(Earlier results) {
   const SignalsHeld held;
   if (!lock_.is_open()) {
     std::error_code error;
@@ -172,7 +172,7 @@ void OutputFolder::publish() {
     if (::renameat(lock_.number(), hidden.c_str(), lock_.number(), staged.name.c_str()) != 0)
       abandon(staged.name, errno);
   }
-  remove_stale_results();
+  if (results == Earlier::kRemoved) remove_stale_results();
   staged_.clear();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,8 @@ namespace servecast::io {
 /// without a name, which vanish however the process ends.
 class OutputFolder {
  public:
+  enum class Earlier : std::uint8_t { kRemoved, kKept };
+
   /// Make it before the run. Creates nothing; locks the folder if it exists. Throws a usage error
   /// if it cannot be written, is in use, or holds anything and `overwrite` is false.
   OutputFolder(std::string path, bool overwrite);
@@ -21,7 +24,7 @@ class OutputFolder {
 
   /// Creates the folder, puts the files in it and removes the results of earlier runs. Other
   /// files stay. Signals wait until it is done.
-  void publish();
+  void publish(Earlier results = Earlier::kRemoved);
 
   const std::string& path() const { return path_; }
 

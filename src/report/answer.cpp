@@ -162,7 +162,9 @@ void add_short_run(Page& page, const Prediction& prediction) {
              Page::Style::kAlert);
 }
 
-void add_answer(Page& page, const Prediction& prediction) {
+}  // namespace
+
+void write_answer(const Prediction& prediction, Page& page) {
   add_verdict(page, prediction);
   page.gap();
   for (const Finding& finding : findings(prediction))
@@ -175,21 +177,20 @@ void add_answer(Page& page, const Prediction& prediction) {
     page.gap();
   }
   add_setup(page, prediction.setup);
-  add_explanation(page, prediction);
 }
-
-}  // namespace
 
 std::string answer(const Prediction& prediction, const AnswerOptions& options) {
   TerminalPage page(options.color);
-  add_answer(page, prediction);
+  write_answer(prediction, page);
+  add_explanation(page, prediction);
   add_details(page, prediction, options.details);
   return std::move(page).take();
 }
 
 std::string answer_html(const Prediction& prediction) {
   HtmlPage page;
-  add_answer(page, prediction);
+  write_answer(prediction, page);
+  add_explanation(page, prediction);
   return std::move(page).take();
 }
 

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "report/page.h"
 #include "report/prediction.h"
 
 namespace servecast::report {
@@ -14,6 +15,9 @@ struct AnswerOptions {
 /// What `predict` prints, in lines of at most 100 columns: a verdict, what the user must not miss,
 /// the latencies, and what ran. It includes the setup's notes and warnings.
 std::string answer(const Prediction& prediction, const AnswerOptions& options = {});
+
+/// The same on any page, without the explanation and the details.
+void write_answer(const Prediction& prediction, Page& page);
 
 /// The same as an HTML table, for notebooks.
 std::string answer_html(const Prediction& prediction);

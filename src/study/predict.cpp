@@ -4,9 +4,23 @@
 
 #include "report/explain/time_logger.h"
 #include "study/explain/explain.h"
+#include "study/html/pages.h"
 #include "study/runs/planner.h"
 
 namespace servecast::study {
+namespace {
+
+report::Prediction run(const config::Scenario& scenario, const Plan& plan, Planner& planner,
+                       const PredictOptions& options) {
+  if (!options.explain) return capture(plan, options.captures, options.progress);
+  report::TimeLogger logger(plan.deployment, plan.front_end);
+  report::Prediction prediction = capture(plan, options.captures, options.progress, {&logger});
+  prediction.explanation =
+      explain(scenario, plan, prediction, std::move(logger).finish(), planner, options.progress);
+  return prediction;
+}
+
+}  // namespace
 
 report::Prediction predict(config::Scenario& scenario, PredictOptions options) {
   Planner planner(std::move(options.trace_rows));
@@ -15,11 +29,10 @@ report::Prediction predict(config::Scenario& scenario, PredictOptions options) {
 
 report::Prediction predict(const config::Scenario& scenario, const Plan& plan, Planner& planner,
                            const PredictOptions& options) {
-  if (!options.explain) return capture(plan, options.captures, options.progress);
-  report::TimeLogger logger(plan.deployment, plan.front_end);
-  report::Prediction prediction = capture(plan, options.captures, options.progress, {&logger});
-  prediction.explanation =
-      explain(scenario, plan, prediction, std::move(logger).finish(), planner, options.progress);
+  report::Prediction prediction = run(scenario, plan, planner, options);
+  if (options.html)
+    write_document(prediction_page(scenario, plan, planner, prediction, options.progress),
+                   options.html);
   return prediction;
 }
 

@@ -17,6 +17,7 @@ struct PredictOptions {
   std::optional<std::string> trace_rows{};
   Captures captures{};
   bool explain = false;  ///< also find why the slowest requests are slow, and try remedies
+  report::Sink html{};   ///< `report.html`
 };
 
 /// Runs `scenario`, and stores in it what was chosen or looked up, so that its resolved YAML

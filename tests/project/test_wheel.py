@@ -54,6 +54,7 @@ def test_every_locked_package_that_ships_has_its_licence(prefix):
     licences = prefix.glob("lib/*/site-packages/servecast-*/licenses/third_party/*/*")
     assert {path.parent.name for path in licences} == packages - {"gtest"} | {
         "nanobind",
+        "plotly",
         "robin-map",
     }
 
