@@ -22,9 +22,18 @@ class CacheFeed::Source final : public kv::Listener {
 
   void on_store(const kv::BlockRange& blocks, std::optional<workload::RequestId> request) override {
     if (next_) next_->on_store(blocks, request);
-    const bool names_session = request && feed_.router_.index().follows_sessions();
-    const routing::Booking* booking = names_session ? feed_.router_.booking(*request) : nullptr;
-    add({blocks, target_, tier_, true, booking ? booking->call.session : 0});
+    const auto sender = request ? feed_.senders_.find(*request) : feed_.senders_.end();
+    if (sender == feed_.senders_.end()) {
+      add({blocks, target_, tier_});
+      return;
+    }
+    // An engine stores output as it goes, so by the time that a prompt can have it the router
+    // knows. A stretch stores it only at the end, which a delay would show.
+    const std::int32_t output = std::clamp(sender->second.shared_blocks, blocks.begin, blocks.end);
+    if (output > blocks.begin)
+      add({{blocks.edge, blocks.begin, output}, target_, tier_, true, sender->second.session});
+    if (output < blocks.end && is_connected_)
+      feed_.router_.index().apply({{blocks.edge, output, blocks.end}, target_, tier_});
   }
 
   void on_evict(const kv::BlockRange& blocks) override {
@@ -98,6 +107,10 @@ kv::Listener* CacheFeed::tap(TargetId rank, kv::Tier tier, bool is_shared, kv::L
     gpus_[rank] = source;
   }
   return source;
+}
+
+void CacheFeed::expect(workload::RequestId id, std::int32_t shared_blocks, std::uint64_t session) {
+  if (takes_time() || router_.index().follows_sessions()) senders_[id] = {shared_blocks, session};
 }
 
 void CacheFeed::publish(TargetId rank, Time at) { gpus_[rank]->publish(at); }

@@ -102,6 +102,7 @@ std::span<const engine::Pass> Pool::end_pass(std::uint32_t index) {
 void Pool::deliver(routing::Target target, const workload::Request& request) {
   Worker& worker = workers_[target.worker];
   const bool plans_now = wake(target.worker);
+  if (!kv_sources_.empty()) start_pull(target, request);
   worker.submit(target.dp_rank, request);
   if (reports_stages_)
     observer_.on_checkpoint(request.id, Checkpoint::kReceived,

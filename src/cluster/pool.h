@@ -105,6 +105,7 @@ class Pool {
   Placement announce(const routing::Decision& decision);
   void tell_router(const workload::Outcome& outcome);
   void tell_router(const Worker& worker, std::span<const engine::Pass> passes);
+  void start_pull(routing::Target target, const workload::Request& request);
   void bring_index_up();
   Time scrape_before(Time next);
 

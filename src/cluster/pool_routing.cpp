@@ -95,7 +95,11 @@ Placement Pool::place(const Request& request) {
   // What `belady` knows holds only if requests return to the ranks of its first run.
   if (const kv::Future* future = engine_.eviction.future)
     call.target = future->rank_of(request.id).value_or(routing::kNoTarget);
-  if (feed_) bring_index_up();
+  if (feed_) {
+    const Tokens shared = request.output_is_shared ? request.tokens.length : request.prompt_tokens;
+    feed_->expect(request.id, shared / engine_.block_size, call.session);
+    bring_index_up();
+  }
   Decision decision = router_->submit(call, instant_.now);
   if (!keeps_books_ && decision.verdict == Verdict::kPlaced)
     decision.target = rank_within(decision.target, call);
@@ -135,6 +139,7 @@ bool Pool::withdraw(workload::RequestId id) {
 
 void Pool::tell_router(const workload::Outcome& outcome) {
   kv_sources_.erase(outcome.id);
+  if (feed_) feed_->forget(outcome.id);
   router_->on_end(outcome.id, fate_of(outcome.status), outcome.generated, instant_.now);
 }
 
@@ -162,6 +167,15 @@ Placement Pool::announce(const Decision& decision) {
   observer_.on_placement(decision.id,
                          workers_[placement.target.worker].rank(placement.target.dp_rank));
   return placement;
+}
+
+// The source answers between two of its passes.
+void Pool::start_pull(routing::Target target, const Request& request) {
+  const auto hint = kv_sources_.extract(request.id);
+  if (!hint) return;
+  const routing::Target source = target_of(hint.mapped());
+  const Time at = wake(source.worker) ? instant_.now : workers_[source.worker].next_event();
+  scheduler(target).pull(request, scheduler(source), at);
 }
 
 // The passes of a stretch evict blocks too, which the router must have heard of.

@@ -14,6 +14,15 @@ void check_size(const Scenario& scenario, const std::string& section, std::strin
                scenario.written.find_path(section + ".size")->describe());
 }
 
+void check_kvcr(const Scenario& scenario, const Worker& worker) {
+  const HostOffload& host = worker.kv_cache.host();
+  const std::string where = scenario.where(worker.key("kv_cache.kvcr"));
+  if (!host.is_sized() || host.scope != TierScope::kPrivate)
+    fail_usage("{} needs a kv_cache.host_offload of scope dp_rank_local to pull from", where);
+  if (worker.role == Role::kDecode)
+    fail_usage("{} would have no effect: a decode worker is sent its prompts' KV", where);
+}
+
 }  // namespace
 
 void check_tiers(const Scenario& scenario, const Worker& worker) {
@@ -36,6 +45,7 @@ void check_tiers(const Scenario& scenario, const Worker& worker) {
   if (cache.g3_offload.exists() && !cache.host().exists())
     fail_usage("{} needs kv_cache.host_offload: blocks reach storage through the host",
                scenario.where(storage));
+  if (cache.kvcr) check_kvcr(scenario, worker);
   if (!cache.host().exists()) return;
   const std::string where = scenario.where(worker.key(cache.host_key()));
   if (!cache.prefix_caching)

@@ -320,6 +320,7 @@ void Scheduler::leave_steady(Pass& pass) {
 
 void Scheduler::discard(Sequence& sequence) {
   if (sequence.has_lease) release_kv(sequence);
+  if (tiers_) tiers_->settle_pull(sequence.id, 0);
   tree_.release(sequence.tokens.edge);
   sequences_.give_back(sequence);
 }

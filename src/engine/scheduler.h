@@ -43,6 +43,8 @@ class Scheduler {
   /// Why the engine's front end would turn `request` away, if it would.
   virtual workload::Reason refusal(const workload::Request& request) const;
   virtual void submit(const workload::Request& request);
+  /// For a request about to be submitted: has its host pull what it lacks from that of `source`.
+  void pull(const workload::Request& request, Scheduler& source, Time at);
   /// Ends the request in the next pass that it plans, unless it has ended by then.
   void cancel(workload::RequestId id) { canceled_.push_back(id); }
   bool has_work() const {

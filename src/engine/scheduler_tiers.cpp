@@ -48,13 +48,27 @@ void Scheduler::notice_transfers(Pass& pass) {
   });
 }
 
+void Scheduler::pull(const workload::Request& request, Scheduler& source, Time at) {
+  if (request.prompt_tokens >= settings_.context_length) return;
+  const Sequence probe{.tokens = request.tokens, .prompt = request.prompt_tokens};
+  tiers_->pull(
+      *source.tiers_,
+      {probe.tokens.edge, gpu_blocks(probe, probe.prompt), probe.prompt / settings_.block_size},
+      request.id, at);
+}
+
 bool Scheduler::prefetch(Sequence& sequence) {
-  if (!tiers_->settings().storage || !prefetches() || sequence.prompt >= settings_.context_length)
-    return false;
+  if (!prefetches() || sequence.prompt >= settings_.context_length) return false;
+  const bool pulls = tiers_->is_pulling();
+  if (!tiers_->settings().storage && !pulls) return false;
   const bool is_sglang = settings_.backend == Backend::kSglang;
-  sequence.offload.gpu_hit = gpu_blocks(sequence, sequence.prompt);
-  if (!fetch(sequence, sequence.offload.gpu_hit, is_sglang ? blocks_for(kLeastPrefetchTokens) : 1))
-    return false;
+  const std::int32_t hit = sequence.offload.gpu_hit = gpu_blocks(sequence, sequence.prompt);
+  if (!fetch(sequence, hit, is_sglang ? blocks_for(kLeastPrefetchTokens) : 1)) {
+    if (!pulls) return false;
+    const kv::Port::HostRun run =
+        tiers_->look_up({sequence.tokens.edge, hit, sequence.prompt / settings_.block_size});
+    if (run.filled == run.blocks) return false;
+  }
   parked_.push_back(&sequence);
   sleep(sequence);
   return true;

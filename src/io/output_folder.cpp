@@ -44,6 +44,7 @@ constexpr auto kResultNames = std::to_array<std::string_view>({"prediction.json"
                                                                "report.html",
                                                                "kv-events.jsonl",
                                                                "trace.json",
+                                                               "router_traces.jsonl",
                                                                "comparison.json",
                                                                "comparison.csv",
                                                                "capacity.json",

@@ -28,8 +28,6 @@ class Router {
   const Needs& needs() const { return needs_; }
   CacheIndex& index() { return index_; }
   const Load& load(TargetId target) const { return bookings_.loads()[target]; }
-  /// Null unless it is placed and has not ended.
-  const Booking* booking(workload::RequestId id) { return bookings_.find(id); }
   std::size_t waiting() const { return queue_.size() + held_.size(); }
 
   /// A target starts to take requests: a new one, or one that was closed or lost.

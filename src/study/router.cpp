@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "routing/settings.h"
+#include "workload/agents/graph.h"
 
 namespace servecast::study {
 namespace {
@@ -62,6 +63,13 @@ void check_nat(const Scenario& scenario, const cluster::PoolSettings& pool) {
                scenario.where("router.thompson_nat.infrastructure.min_workers"), ranks);
 }
 
+std::int64_t malformed_hints(const workload::Source& source) {
+  if (const auto* agents = std::get_if<workload::AgentTraffic>(&source))
+    return agents->graph->tags.malformed_hints();
+  const auto* trace = std::get_if<std::shared_ptr<const workload::Trace>>(&source);
+  return trace ? (*trace)->tags.malformed_hints() : 0;
+}
+
 }  // namespace
 
 void add_routers(const Scenario& scenario, Plan& plan) {
@@ -71,6 +79,11 @@ void add_routers(const Scenario& scenario, Plan& plan) {
   if (offload && offload->peers && !keys.hears_events())
     plan.setup.warnings.emplace_back(
         "kv_cache.kvcr pulls nothing unless the router hears KV events; try --router kv_router.");
+  plan.setup.malformed_hints = malformed_hints(plan.traffic.source);
+  if (plan.setup.malformed_hints > 0)
+    plan.setup.warnings.push_back(
+        fmt::format("{} of the trace's hints could not be read, and took their defaults.",
+                    plan.setup.malformed_hints));
   if (keys.is_blind()) return;
   auto settings = std::make_shared<routing::Settings>(routing::Settings{keys});
   for (std::size_t number = 0; number <= plan.setup.classes.size(); ++number)

@@ -69,6 +69,9 @@ std::optional<kv::OffloadSettings> size_tiers(const Scenario& scenario, const Wo
       .down = {host.d2h_bandwidth_gbps * kBytesPerGb, host.shared_d2h_bandwidth_gbps * kBytesPerGb},
       .up = {host.h2d_bandwidth_gbps * kBytesPerGb, host.shared_h2d_bandwidth_gbps * kBytesPerGb},
       .latency = from_ms(host.latency_to_first_byte_ms)};
+  if (cache.kvcr)
+    offload.peers = {cache.kvcr->bandwidth_gbps * kBytesPerGb,
+                     from_ms(cache.kvcr->latency_to_first_byte_ms), gpus_per_rank};
   const config::StorageOffload& storage = cache.g3_offload;
   if (!storage.exists()) return offload;
   offload.storage = {.blocks = storage.size

@@ -8,11 +8,15 @@
 
 #include "io/json_rows.h"
 #include "workload/formats/values.h"
+#include "workload/hints.h"
 
 namespace servecast::workload {
 namespace {
 
 constexpr std::size_t kMaxClasses = 1000;
+constexpr auto kHints =
+    std::to_array<std::string_view>({"prefix_id", "total_requests", "reuse_budget", "expected_osl",
+                                     "expected_iat", "latency_sensitivity"});
 
 Duration pin_of(std::string_view name, const io::Cell& cell, long double ms) {
   if (ms < 0 || ms > kMaxRunMs) refuse(name, cell, "a time of 0 or more");
@@ -50,6 +54,14 @@ void read_name(std::string_view name, const io::Cell& cell, Tags& tags) {
   tags.*kMember = name_in(name, cell);
 }
 
+/// A column may spell its name in other ways than `read_hint` knows.
+template <std::size_t kIndex>
+void read_listed_hint(std::string_view /*name*/, const io::Cell& cell, Tags& tags) {
+  read_hint(kHints[kIndex], cell, tags);
+}
+template <std::size_t kIndex>
+constexpr TagColumn kHintColumn = {kHints[kIndex], read_listed_hint<kIndex>};
+
 constexpr auto kColumns = std::to_array<TagColumn>({
     {"request_id", read_name<&Tags::request_id>},
     {"policy_class", read_name<&Tags::policy_class>},
@@ -68,6 +80,14 @@ constexpr auto kColumns = std::to_array<TagColumn>({
        tags.cache_pin = pin_of(name, cell, io::as_number(cell).value_or(-1));
      }},
     {"cache_control", read_cache_control},
+    {"agent_hints", read_agent_hints},
+    {"nvext", read_nvext},
+    kHintColumn<0>,
+    kHintColumn<1>,
+    kHintColumn<2>,
+    kHintColumn<3>,
+    kHintColumn<4>,
+    kHintColumn<5>,
 });
 
 }  // namespace
@@ -83,6 +103,7 @@ TagTable::TagTable(std::span<const DeclaredClass> classes)
     : classes_(classes.begin(), classes.end()) {}
 
 TagTable::Index TagTable::add(Tags tags) {
+  malformed_hints_ += std::exchange(tags.malformed_hints, 0);
   if (tags == Tags{}) return kNone;
   std::uint16_t number = 0;
   if (!tags.policy_class.empty()) {
@@ -108,6 +129,7 @@ void TagTable::apply(Index index, Request& request) const {
   request.dp_rank = tags.dp_rank;
   request.prefill_dp_rank = tags.prefill_dp_rank;
   request.cache_pin = tags.cache_pin;
+  request.hints = tags.hints;
 }
 
 void TagTable::apply(Index index, Identity& identity) const {

@@ -18,6 +18,7 @@ GROUPS = [
     "epd-*",
     "spec-*",
     "state-*",
+    "router-*",
     "session-*",
     "trace-[!d]*",
     "real-mooncake-*",

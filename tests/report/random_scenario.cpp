@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "report/random_router.h"
 #include "support/dice.h"
 #include "timing/simple_timers.h"
 
@@ -190,6 +191,7 @@ RandomScenario draw_scenario(std::uint64_t seed) {
   }
   if (dice.chance(0.15)) scenario.cap = Time(from_ms(10.0 * dice.between(10, 150)));
   if (dice.chance(0.4)) add_tiers(dice, scenario.deployment);
+  if (dice.chance(0.4)) add_random_router(seed, scenario.deployment);
   return scenario;
 }
 

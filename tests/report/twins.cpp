@@ -28,6 +28,8 @@ void expect_same(const Distribution& fast, const Distribution& plain) {
 void expect_same(const RunRecord& fast, const RunRecord& plain) {
   EXPECT_TRUE(fast.requests == plain.requests);
   EXPECT_TRUE(fast.handoffs == plain.handoffs);
+  EXPECT_TRUE(fast.routes == plain.routes);
+  EXPECT_TRUE(fast.prefill_routes == plain.prefill_routes);
   EXPECT_TRUE(fast.setbacks == plain.setbacks);
   EXPECT_EQ(fast.committed_prefill_tokens, plain.committed_prefill_tokens);
   EXPECT_TRUE(fast.tiers == plain.tiers);

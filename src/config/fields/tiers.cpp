@@ -139,7 +139,19 @@ constexpr Slot kWritePolicy = {
     },
     [](const Scope& scope) { return slot::load(scope.worker->kv_cache.hicache.write_policy); }};
 
+constexpr auto kKvcr = std::to_array<Field>({
+    number("latency_to_first_byte_ms", 0, 1e6, "Delay of each pull.")
+        .by_default("1")
+        .into(kIn<&Kvcr::latency_to_first_byte_ms>),
+    number("bandwidth_gbps", 0, kMaxGbPerSecond, "GB/s out of one rank; 0 for no limit.")
+        .by_default("50")
+        .into(kIn<&Kvcr::bandwidth_gbps>),
+});
+
 constexpr auto kOtherFields = std::to_array<Field>({
+    mapping("kv_cache.kvcr", kKvcr,
+            "Pull a prefix from the host memory of another rank, which the router names.")
+        .into(kAt<&KvCache::kvcr>),
     choice("kv_cache.hicache.write_policy", "write_through write_through_selective write_back",
            "Copy blocks to the host once computed, once cached twice, or as the GPU evicts them.")
         .by_default("write_through")

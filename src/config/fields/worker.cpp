@@ -185,7 +185,6 @@ constexpr auto kFields = std::to_array<Field>({
         .by_default("op_level")
         .not_yet(),
     text("timing.fpm_parquet_path", "A table of measured forward passes.").not_yet(),
-    anything("kv_cache.kvcr", "Fetching blocks from another worker's host memory.").not_yet(),
     integer("kv_cache.swa_prefix_tails", 1, 1e9, "Sliding-window tails kept for prefix hits.")
         .or_word("auto")
         .not_yet(),

@@ -19,10 +19,13 @@ struct Job {
     kLoad,   ///< and back
     kWrite,  ///< from the host to storage
     kRead,   ///< and back
+    kPull,   ///< to the host from that of another rank
   };
 
   Kind kind = Kind::kStore;
   Port* port = nullptr;
+  Port* source = nullptr;   ///< of a pull
+  bool is_partial = false;  ///< a pull that brings less than the host lacked
   std::optional<workload::RequestId> request{};
   /// Holds a store's blocks on the GPU. Without one, reusing them waits for the store.
   std::optional<LeaseId> lease{};

@@ -48,6 +48,11 @@ Port::Port(Tiers& tiers, const OffloadSettings& settings, const Place& place, co
       storage_(storage),
       gpu_listener_(gpu_listener) {}
 
+// What a rank evicted after its last plan was never written back.
+Port::~Port() {
+  for (const BlockRange& blocks : evicted_) tiers_.tree_.release(blocks.edge);
+}
+
 Port::HostRun Port::look_up(const BlockRange& blocks) {
   HostRun found;
   if (blocks.size() <= 0) return found;
@@ -90,6 +95,7 @@ Time Port::load(const BlockRange& blocks, workload::RequestId request, Time at) 
   job.request = request;
   split_by_edge(tiers_.tree_, place_.block_size, blocks, job.parts);
   host_.pool->pin(blocks);
+  settle_pull(request, blocks.size());
   submit(job, std::max(at, tiers_.now_));
   return job.end;
 }
@@ -240,6 +246,7 @@ void Port::on_end(Job& job) {
     for (const BlockRange& part : job.parts)
       (job.kind == Kind::kWrite ? *storage_.pool : host).fill(part);
   if (job.kind == Kind::kWrite || job.kind == Kind::kRead) unpin(*storage_.pool, job);
+  if (job.kind == Kind::kPull) unpin(*job.source->host_.pool, job);
   // What is to be written on, and what has been, stays on the host until that is noticed.
   const bool stays = job.kind == Kind::kWrite || (job.kind == Kind::kStore && settings_.storage);
   if (!stays) unpin(host, job);

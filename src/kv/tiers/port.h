@@ -48,6 +48,9 @@ class Port final : public Listener {
   /// `Tiers::connect` makes it.
   Port(Tiers& tiers, const OffloadSettings& settings, const Place& place, const Way& host,
        const Way& storage, Listener* gpu_listener);
+  Port(const Port&) = delete;
+  Port& operator=(const Port&) = delete;
+  ~Port();
 
   const OffloadSettings& settings() const { return settings_; }
   const Place& place() const { return place_; }
@@ -62,6 +65,12 @@ class Port final : public Listener {
   Time load(const BlockRange& blocks, workload::RequestId request, Time at);
   /// Reads to the host the leading blocks that it lacks and storage has, if there are `least`.
   Fetch fetch(const BlockRange& blocks, std::int32_t least);
+  /// Copies to the host the leading blocks that it lacks and the host of `source` has, from `at`
+  /// on.
+  void pull(Port& source, const BlockRange& blocks, workload::RequestId request, Time at);
+  bool is_pulling() const;
+  /// `request` loads so many blocks from the host, or ends without loading any.
+  void settle_pull(workload::RequestId request, std::int32_t loaded);
   /// The latest store of `request` that it has not noticed the end of, if any.
   const Job* store_of(workload::RequestId request) const;
   /// `request` has let go of its GPU blocks.
@@ -87,7 +96,9 @@ class Port final : public Listener {
   /// Whether an eviction from the GPU could start a transfer or wait for one.
   bool minds_evictions() const;
   /// Whether other ranks change what it could look up.
-  bool has_neighbours() const { return settings_.host.shared || settings_.storage; }
+  bool has_neighbours() const {
+    return settings_.host.shared || settings_.storage || settings_.peers;
+  }
 
   void on_store(const BlockRange& blocks, std::optional<workload::RequestId> request) override;
   void on_evict(const BlockRange& blocks) override;
@@ -113,6 +124,8 @@ class Port final : public Listener {
   std::vector<Job*> ended_;  // of those
   std::vector<Job*> noticed_;
   std::vector<BlockRange> evicted_;  // in that order; their edges are retained
+  using PulledFor = std::pair<workload::RequestId, std::int32_t>;
+  std::vector<PulledFor> pulled_for_;  // blocks that their requests have yet to load
   std::optional<std::int64_t> planning_;
   Time fence_{};
   bool has_news_ = false;

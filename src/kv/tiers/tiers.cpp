@@ -28,6 +28,8 @@ Port& Tiers::connect(const User& user) {
   const Port::Way storage = user.settings.storage
                                 ? reach(Tier::kStorage, *user.settings.storage, new_worker)
                                 : Port::Way{};
+  if (user.settings.peers && peer_link_ == nullptr)
+    peer_link_ = &links_.emplace_back(Link::Service::kTogether, 0);
   return ports_.emplace_back(*this, user.settings,
                              Port::Place{user.pool, user.worker, user.rank, user.block_size}, host,
                              storage, user.listeners.front());
@@ -67,7 +69,17 @@ Job& Tiers::new_job(Kind kind, Port& port) {
   return job;
 }
 
+double Tiers::bytes_of(const Job& job) {
+  const OffloadSettings& settings = job.port->settings_;
+  const int gpus = job.kind == Kind::kPull && settings.peers ? settings.peers->gpus_per_rank : 1;
+  return static_cast<double>(job.blocks()) * settings.block_bytes * gpus;
+}
+
 void Tiers::submit(Job& job, Time at) {
+  if (job.kind == Kind::kPull) {
+    submit_pull(job, at);
+    return;
+  }
   const Port& port = *job.port;
   const bool of_host = job.kind == Kind::kStore || job.kind == Kind::kLoad;
   const bool goes_down = job.kind == Kind::kStore || job.kind == Kind::kWrite;
@@ -75,10 +87,9 @@ void Tiers::submit(Job& job, Time at) {
   const TierSettings tier =
       of_host ? port.settings_.host : port.settings_.storage.value_or(TierSettings{});
   job.submitted = at;
-  job.end =
-      (goes_down ? way.down : way.up)
-          ->start({&job, way.user, static_cast<double>(job.blocks()) * port.settings_.block_bytes,
-                   (goes_down ? tier.down : tier.up).bytes_per_second, at + tier.latency});
+  job.end = (goes_down ? way.down : way.up)
+                ->start({&job, way.user, bytes_of(job),
+                         (goes_down ? tier.down : tier.up).bytes_per_second, at + tier.latency});
   ++totals_of(job.kind).submitted_jobs;
 }
 
@@ -86,8 +97,12 @@ void Tiers::end(Job& job) {
   Port& port = *job.port;
   JobTotals& totals = totals_of(job.kind);
   ++totals.completed_jobs;
-  totals.completed_bytes += static_cast<double>(job.blocks()) * port.settings_.block_bytes;
+  totals.completed_bytes += bytes_of(job);
   totals.transfer_time += now_ - job.submitted;
+  if (job.kind == Kind::kPull) {
+    peers_.blocks += job.blocks();
+    peers_.partial_pulls += job.is_partial ? 1 : 0;
+  }
   if (on_end_) on_end_(job);
   port.on_end(job);
   wake(port);
@@ -106,7 +121,7 @@ void Tiers::wake(Port& port) {
 }
 
 JobTotals& Tiers::totals_of(Kind kind) {
-  return *std::array{&stores_, &loads_, &storage_.write, &storage_.read}.at(
+  return *std::array{&stores_, &loads_, &storage_.write, &storage_.read, &peers_.pulls}.at(
       static_cast<std::size_t>(kind));
 }
 
@@ -114,6 +129,7 @@ TierTotals Tiers::totals() const {
   TierTotals totals{.stores = stores_, .loads = loads_};
   if (const TierPool* host = shared_.front().pool)
     totals.shared_hosts.push_back({host->capacity(), host->resident(), host->used()});
+  if (peer_link_) totals.peers = peers_;
   if (storages_.empty()) return totals;
   StorageTotals& storage = totals.storage.emplace(storage_);
   for (const auto& pool : storages_) {

@@ -44,6 +44,8 @@ class Tiers {
   const std::vector<Port*>& advance();
 
   TierTotals totals() const;
+  /// Those of one GPU, but all of a pull's, as the GPUs of its source share a link.
+  static double bytes_of(const Job& job);
   /// `on_end` is told of each job as it ends.
   void tell(std::function<void(const Job&)> on_end) { on_end_ = std::move(on_end); }
 
@@ -60,6 +62,7 @@ class Tiers {
   Access& access(Tier tier, const TierSettings& settings);
   Job& new_job(Job::Kind kind, Port& port);
   void submit(Job& job, Time at);
+  void submit_pull(Job& job, Time at);
   void end(Job& job);
   void wake(Port& port);
   JobTotals& totals_of(Job::Kind kind);
@@ -74,6 +77,7 @@ class Tiers {
   std::deque<Link> links_;
   std::array<Access, 2> shared_{};   // host and storage
   std::array<Access, 2> private_{};  // likewise, of the pool being connected
+  Link* peer_link_ = nullptr;
   std::deque<Port> ports_;
   std::uint32_t workers_ = 0;
 
@@ -84,6 +88,7 @@ class Tiers {
   JobTotals stores_;
   JobTotals loads_;
   StorageTotals storage_;
+  PeerTotals peers_;
 };
 
 }  // namespace servecast::kv

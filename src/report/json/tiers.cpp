@@ -30,6 +30,18 @@ Json storage_json(const kv::StorageTotals& storage) {
   return json;
 }
 
+Json peers_json(const kv::PeerTotals& peers) {
+  Json json;
+  json["pulls"]["success"] = peers.pulls.completed_jobs - peers.partial_pulls;
+  json["pulls"]["partial"] = peers.partial_pulls;
+  json["blocks"] = peers.blocks;
+  json["bytes"] = std::llround(peers.pulls.completed_bytes);
+  json["loaded_blocks"] = peers.loaded_blocks;
+  json["source_wait_ms"] = to_ms(peers.source_wait);
+  json["remote_deliver_ms"] = to_ms(peers.pulls.transfer_time);
+  return json;
+}
+
 }  // namespace
 
 void add_tiers(Json& json, const Prediction& prediction) {
@@ -47,6 +59,7 @@ void add_tiers(Json& json, const Prediction& prediction) {
     domain["resident_blocks"] = pool.resident_blocks;
     domain["used_blocks"] = pool.used_blocks;
   }
+  if (tiers.peers) json["kvcr"] = peers_json(*tiers.peers);
   if (tiers.storage) json["g3_offload"] = storage_json(*tiers.storage);
 }
 

@@ -1,5 +1,7 @@
 #include "report/trace/trace_writer.h"
 
+#include "kv/tiers/tiers.h"
+
 #include <fmt/format.h>
 
 #include <cmath>
@@ -71,8 +73,8 @@ void TraceWriter::on_sent(RequestId id, Time now) {
 }
 
 void TraceWriter::on_tier_job(const kv::Job& job, Time now) {
-  constexpr std::array<std::string_view, 4> kNames = {"store to host", "load from host",
-                                                      "write to storage", "read from storage"};
+  constexpr std::array<std::string_view, 5> kNames = {
+      "store to host", "load from host", "write to storage", "read from storage", "pull from peer"};
   const std::string_view name = kNames.at(static_cast<std::size_t>(job.kind));
   const kv::Port::Place& place = job.port->place();
   const TraceEvents::Track track = events_.add_track(
@@ -80,8 +82,7 @@ void TraceWriter::on_tier_job(const kv::Job& job, Time now) {
   events_.begin(track, name, job.submitted, [&](JsonStream& json) {
     if (job.request) json.key("request").integer(*job.request);
     json.key("blocks").integer(job.blocks());
-    json.key("bytes").integer(
-        std::llround(static_cast<double>(job.blocks()) * job.port->settings().block_bytes));
+    json.key("bytes").integer(std::llround(kv::Tiers::bytes_of(job)));
   });
   events_.end(track, name, now);
 }

@@ -42,7 +42,7 @@ constexpr auto kGroups = std::to_array<Group>({
     {"it takes a cache service beside the engine",
      "kv_cache.host_offload.scope kv_cache.hicache.scope"},
     {"add your storage, with SGLang's --hicache-storage-backend or vLLM's secondary_tiers",
-     "kv_cache.g3_offload."},
+     "kv_cache.g3_offload. kv_cache.kvcr"},
     {"AIPerf reads it from a file, with --request-rate-series", "traffic.load.rate_schedule"},
     {kNotASetting, "router.seed"},
     {"assumed; it follows from the machines", "router.kv_event_lag_ms"},

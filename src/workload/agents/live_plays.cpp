@@ -65,6 +65,12 @@ Request LivePlays::send(std::uint32_t run, std::uint32_t turn, Time now) {
       .has_session = graph_.conversations[node.conversation].session != AgentGraph::kNone,
       .phase = phase};
   graph_.tags.apply(node.tags, request);
+  if (const std::uint32_t parent = graph_.conversations[node.conversation].parent;
+      parent != AgentGraph::kNone)
+    request.sibling_group = (std::uint64_t{run} + 1) << 32U | parent;
+  // Copies of a play have no prefix in common.
+  if (request.hints.prefix != 0 && log_.traffic.snapshot)
+    request.hints.prefix += 2 * std::uint64_t{run};
 
   Play& play = play_of(run);
   const Path prompt = play.prompts.prompt(index);
