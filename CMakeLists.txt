@@ -43,6 +43,7 @@ set_target_properties(servecast_kv servecast_engine servecast_cluster servecast
                       PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
 
 configure_file(cmake/servecast-hub.in servecast-hub @ONLY USE_SOURCE_PERMISSIONS)
+configure_file(cmake/servecast-python.in servecast-python @ONLY USE_SOURCE_PERMISSIONS)
 if(SERVECAST_PYTHON)
   add_subdirectory(python)
   configure_file(cmake/servecast-ray.in servecast-ray @ONLY USE_SOURCE_PERMISSIONS)

@@ -103,4 +103,15 @@ bool Companion::succeeds() {
   return status == 0;
 }
 
+void become_python_part(std::string_view part, std::vector<std::string> arguments) {
+  constexpr std::string_view kName = "servecast-python";
+  arguments.insert(arguments.begin(), {find_program(kName), std::string(part)});
+  std::vector<char*> words;
+  words.reserve(arguments.size() + 1);
+  for (std::string& argument : arguments) words.push_back(argument.data());
+  words.push_back(nullptr);
+  ::execvp(words.front(), words.data());
+  fail_to_start(kName, errno);
+}
+
 }  // namespace servecast::io

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/progress.h"
 #include "io/descriptor.h"
@@ -36,5 +37,9 @@ class Companion {
   pid_t child_ = 0;
   std::string unread_;
 };
+
+/// Turns this process into `servecast-python PART ARGUMENTS...`, so that the part has the terminal,
+/// the signals and the exit status. Throws a run error if it cannot start.
+[[noreturn]] void become_python_part(std::string_view part, std::vector<std::string> arguments);
 
 }  // namespace servecast::io
