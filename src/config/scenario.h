@@ -174,6 +174,7 @@ struct Engine {
   EstimationMode estimation_mode{};  ///< as `Timing::estimation_mode`
   std::vector<Worker> workers;       ///< the aggregated pool, or prefill and then decode
   KvTransfer kv_transfer;
+  std::optional<std::string> calibration;  ///< a resolved path; it may not exist
   Speculation speculation;
   Afd afd;
   Encoder encoder;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -14,6 +15,8 @@
 
 namespace servecast::study {
 
+struct Calibration;
+
 /// A run with nothing left open, ready to be simulated any number of times, on any thread.
 struct Plan {
   report::Setup setup;
@@ -23,6 +26,7 @@ struct Plan {
   Tokens image_tokens = 0;  ///< added to each prompt
   Time cap = kNever;
   timing::FrontEnd front_end{};
+  std::shared_ptr<const Calibration> calibration{};  ///< if one was applied
 };
 
 /// Sizes the pools of `scenario`, and stores in it what was chosen, so that its resolved YAML

@@ -33,6 +33,7 @@ struct Document {
   std::vector<std::string> omissions{};  ///< what the page lacks and why, a sentence each
   std::vector<std::string> runs{};       ///< each from `run_json`
   std::string study = "null";            ///< JSON: the explanation, candidates or curve
+  std::string measured = "null";         ///< JSON: a calibration's runs, to draw predictions over
 };
 
 void write_document(const Document& document, const Sink& sink);
