@@ -3,6 +3,7 @@ project(servecast VERSION 0.1.0 LANGUAGES CXX)
 
 option(SERVECAST_TESTS "Build the tests" OFF)
 option(SERVECAST_PYTHON "Build the Python module" OFF)
+option(SERVECAST_UNITY "Compile the sources of each directory as one file" ON)
 option(SERVECAST_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -22,6 +23,8 @@ add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow
                     -Wno-missing-field-initializers $<$<BOOL:${SERVECAST_WERROR}>:-Werror>)
 # When optimizing, gcc 12 sees overlapping copies in ordinary std::string code.
 add_compile_options($<$<AND:$<CXX_COMPILER_ID:GNU>,$<NOT:$<CONFIG:Debug>>>:-Wno-restrict>)
+# It takes a source that is compiled along with others for a header.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 # Unused code and libraries would slow every start.
 add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections,--as-needed)

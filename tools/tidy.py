@@ -2,6 +2,7 @@
 
 usage: tidy.py BUILD_FOLDER
 
+The sources of a directory are checked together, as they are compiled.
 A pass is remembered in the user's cache folder, under a hash of the file, the project's headers
 that it includes, its compiler flags and the linter's settings. Delete that folder to check all.
 """
@@ -35,13 +36,14 @@ def fingerprint(source: Path, command: str) -> str:
         files.extend(header for header in included_by(path) if header not in files)
     digest = hashlib.sha256((version("clang-tidy") + command.replace(str(ROOT), "")).encode())
     for path in SETTINGS + files:
-        digest.update(path.read_bytes())
+        digest.update(path.read_bytes().replace(bytes(ROOT), b""))
     return digest.hexdigest()
 
 
 def check(build: Path, source: Path, stamp: Path) -> bool:
     gcc_flags_are_fine = "--extra-arg=-Wno-unknown-warning-option"
-    command = ["clang-tidy", "--quiet", gcc_flags_are_fine, "-p", str(build), str(source)]
+    command = ["clang-tidy", "--quiet", gcc_flags_are_fine, f"--config-file={SETTINGS[0]}"]
+    command += ["-p", str(build), str(source)]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode == 0:
         stamp.touch()
@@ -56,9 +58,7 @@ def main() -> int:
     stamps = {
         source: PASSED / fingerprint(source, entry["command"])
         for entry in json.loads((build / "compile_commands.json").read_bytes())
-        if (source := Path(entry["file"]).resolve()).is_relative_to(ROOT)
-        and not source.is_relative_to(build)
-        and not source.is_relative_to(ROOT / ".venv")
+        if "site-packages" not in (source := Path(entry["file"]).resolve()).parts
     }
     due = [source for source, stamp in stamps.items() if not stamp.exists()]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -19,7 +19,7 @@
 namespace servecast::cli {
 namespace {
 
-constexpr const char* kExamples = R"(Examples:
+constexpr const char* kCompareExamples = R"(Examples:
   servecast compare a.yaml b.yaml
   servecast compare --model Qwen/Qwen3-32B --hardware h200 --trace chat.jsonl --vary tp=1,2,4
   servecast compare -c agent.yaml --vary host-cache=0,256GiB,1TiB --output-dir offload)";
@@ -78,7 +78,7 @@ void compare(const CompareArguments& arguments) {
 
 void define_compare(Command& command) {
   const auto arguments = std::make_shared<CompareArguments>();
-  command.examples(kExamples);
+  command.examples(kCompareExamples);
   command.arguments(
       "CONFIG", "YAML files or saved runs; the first is the baseline", 0, 1 << 20,
       [arguments](const std::string& path) { arguments->inputs.sources.push_back({path}); });

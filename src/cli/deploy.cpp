@@ -15,7 +15,7 @@
 namespace servecast::cli {
 namespace {
 
-constexpr const char* kExamples = R"(Examples:
+constexpr const char* kDeployExamples = R"(Examples:
   servecast deploy --model Qwen/Qwen3-32B --hardware h200 --tp 2 --replicas 4 > launch.sh
   servecast deploy out/recommendations/0001.yaml --target compose > compose.yaml
   servecast deploy deployment.yaml --target dynamo | kubectl apply -f -)";
@@ -64,7 +64,7 @@ void deploy(DeployArguments& arguments) {
 
 void define_deploy(Command& command) {
   const auto arguments = std::make_shared<DeployArguments>();
-  command.examples(kExamples);
+  command.examples(kDeployExamples);
   command.arguments("CONFIG", "A YAML file, or the folder of a saved run", 0, 1,
                     [arguments](const std::string& path) { arguments->source = path; });
   command.choice("--target", "NAME",

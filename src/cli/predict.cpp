@@ -20,7 +20,7 @@
 namespace servecast::cli {
 namespace {
 
-constexpr const char* kExamples = R"(Examples:
+constexpr const char* kPredictExamples = R"(Examples:
   servecast predict --model Qwen/Qwen3-32B --hardware h200 --isl 2000 --osl 300 --rate 4
   servecast predict --model Qwen/Qwen3-32B --hardware h200 --tp 2 --replicas 8 --trace chat.jsonl
   servecast predict -c deployment.yaml --set traffic.load.concurrency=64 --output-dir run)";
@@ -176,7 +176,7 @@ void add_aisimulate_options(Command& command, PredictArguments& arguments) {
 
 void define_predict(Command& command) {
   const auto arguments = std::make_shared<PredictArguments>();
-  command.examples(kExamples);
+  command.examples(kPredictExamples);
   add_inputs(command, arguments->inputs);
   add_results(command, *arguments);
   add_aisimulate_options(command, *arguments);

@@ -14,7 +14,7 @@ namespace servecast::cli {
 namespace {
 
 constexpr int kMaxTraces = 100'000;
-constexpr const char* kExamples = R"(Examples:
+constexpr const char* kProfileExamples = R"(Examples:
   servecast profile chat.jsonl
   servecast profile plays/ --model Qwen/Qwen3-32B
   servecast profile monday.csv tuesday.csv --format json)";
@@ -47,7 +47,7 @@ void define_profile(Command& command) {
   const auto shorthand = [&request](const char* name) {
     return [&request, name](const std::string& text) { request.flags.push_back({name, text}); };
   };
-  command.examples(kExamples);
+  command.examples(kProfileExamples);
   command.arguments("TRACE", "Files or folders; several are merged by time", 1, kMaxTraces,
                     shorthand("trace"));
   command.group("Reading");

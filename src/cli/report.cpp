@@ -16,7 +16,7 @@
 namespace servecast::cli {
 namespace {
 
-constexpr const char* kExamples = R"(Examples:
+constexpr const char* kReportExamples = R"(Examples:
   servecast predict -c deployment.yaml --output-dir run && servecast report run
   servecast report /shared/their-run --output-dir mine)";
 
@@ -54,7 +54,7 @@ void write_page(const ReportArguments& arguments) {
 
 void define_report(Command& command) {
   const auto arguments = std::make_shared<ReportArguments>();
-  command.examples(kExamples);
+  command.examples(kReportExamples);
   command.arguments("RUN", "The output folder of predict, compare, recommend or capacity", 1, 1,
                     [arguments](const std::string& path) { arguments->results = path; });
   command.option("--output-dir", "DIR", "Where to write report.html; by default in RUN",

@@ -14,7 +14,7 @@
 namespace servecast::config {
 namespace {
 
-constexpr std::string_view kWorkers = "engine.workers.";
+constexpr std::string_view kWorkersPrefix = "engine.workers.";
 
 struct Synonym {
   std::string_view name;
@@ -66,7 +66,7 @@ class KeyChecker {
   /// `prefix` is empty or ends in a dot, and has `ROLE` for a role.
   void check(const Value& section, const std::string& prefix) {
     for (const Value& entry : section.items) {
-      const bool is_role = prefix == kWorkers && is_role_name(entry.key);
+      const bool is_role = prefix == kWorkersPrefix && is_role_name(entry.key);
       if (is_role) role_ = entry.key;
       if (entry.key == "ROLE" || entry.key.find('.') != std::string::npos) refuse(entry, prefix);
       const std::string path = prefix + (is_role ? "ROLE" : entry.key);
@@ -108,7 +108,7 @@ class KeyChecker {
   }
 
   std::vector<std::string_view> names_under(const std::string& prefix) const {
-    if (prefix == kWorkers)
+    if (prefix == kWorkersPrefix)
       return {name_of(Role::kAggregated), name_of(Role::kPrefill), name_of(Role::kDecode),
               "encoder"};
     std::vector<std::string_view> names;

@@ -78,8 +78,8 @@ void read(const Key& /*key*/, const Value& value, Generation& member) {
   member = static_cast<Generation>(found - kGenerations.begin());
 }
 
-std::string spelling(auto value) { return fmt::to_string(value); }
-std::string spelling(Generation value) {
+std::string yaml_text(auto value) { return fmt::to_string(value); }
+std::string yaml_text(Generation value) {
   return std::string(kGenerations[static_cast<std::size_t>(value)]);
 }
 
@@ -120,7 +120,7 @@ std::string datasheet_yaml(const Gpu& gpu) {
       printable(gpu.name));
   for (const Key& key : kKeys) {
     const std::string value =
-        std::visit([&](auto member) { return spelling(gpu.*member); }, key.member);
+        std::visit([&](auto member) { return yaml_text(gpu.*member); }, key.member);
     yaml += fmt::format("{:<34}  # {}\n", fmt::format("{}: {}", key.name, value), key.help);
   }
   return yaml;

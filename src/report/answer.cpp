@@ -99,7 +99,7 @@ void add_rates(Page& page, const Prediction& prediction) {
     const Setup& setup = prediction.setup;
     page.entry("Goodput", fmt::format("{} requests/s within {}",
                                       rounded(summary.per_second(summary.goodput->requests)),
-                                      setup.sla && setup.classes.empty() ? describe(*setup.sla)
+                                      setup.sla && setup.classes.empty() ? describe_sla(*setup.sla)
                                                                          : "their SLAs"));
   }
   add_cost(page, prediction);

@@ -61,7 +61,7 @@ void add_cache_reuse(Page& page, const Prediction& prediction) {
   page.entry("Cache reuse", text);
 }
 
-std::string describe(const Sla& sla) {
+std::string describe_sla(const Sla& sla) {
   std::string text;
   const auto add = [&](std::string_view name, const std::optional<double>& bound_ms) {
     if (bound_ms) text += fmt::format("{}{} {} ms", text.empty() ? "" : " and ", name, *bound_ms);

@@ -13,6 +13,6 @@ void add_classes(Page& page, const Prediction& prediction);
 void add_cache_reuse(Page& page, const Prediction& prediction);
 
 /// `TTFT 500 ms and TPOT 30 ms`
-std::string describe(const Sla& sla);
+std::string describe_sla(const Sla& sla);
 
 }  // namespace servecast::report

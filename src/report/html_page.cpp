@@ -7,7 +7,7 @@
 namespace servecast::report {
 namespace {
 
-constexpr std::size_t kColumns = 7;  // a label, five cells and a remark
+constexpr std::size_t kTableColumns = 7;  // a label, five cells and a remark
 
 std::string escaped(std::string_view text) {
   std::string html;
@@ -29,14 +29,14 @@ std::string escaped(std::string_view text) {
 
 void HtmlPage::add_headline(std::string_view text, Style style) {
   rows_ += "<tr>";
-  cell(text, style, kColumns, "left");
+  cell(text, style, kTableColumns, "left");
   rows_ += "</tr>\n";
 }
 
 void HtmlPage::add_entry(std::string_view label, std::string_view text, Style label_style) {
   rows_ += "<tr>";
   cell(label, label_style, 1, "left");
-  cell(text, Style::kPlain, kColumns - 1, "left");
+  cell(text, Style::kPlain, kTableColumns - 1, "left");
   rows_ += "</tr>\n";
 }
 
@@ -45,7 +45,7 @@ void HtmlPage::add_row(std::string_view label, std::span<const std::string> cell
   rows_ += "<tr>";
   cell(label, Style::kStrong, 1, "left");
   for (const std::string& text : cells) cell(text, cell_style, 1, "right");
-  cell(remark, Style::kFaint, kColumns - 1 - cells.size(), "left");
+  cell(remark, Style::kFaint, kTableColumns - 1 - cells.size(), "left");
   rows_ += "</tr>\n";
 }
 

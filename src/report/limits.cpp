@@ -14,20 +14,19 @@
 namespace servecast::report {
 namespace {
 
-using Latency = Limit::Latency;
-
 constexpr double kNeverMs = std::numeric_limits<double>::infinity();
 
 /// Nothing if the request says nothing about the limit.
 std::optional<double> sample_of(const RequestRecord& request, const Limit& limit, Time run_end) {
   if (request.reason != workload::Reason::kNone) return kNeverMs;
   if (request.completed()) {
-    if (request.output_tokens < (limit.latency == Latency::kTpot ? 2 : 1)) return std::nullopt;
-    if (limit.latency == Latency::kTpot) return tpot_ms(request);
-    return limit.latency == Latency::kTtft ? ttft_ms(request) : e2e_latency_ms(request);
+    if (request.output_tokens < (limit.latency == Limit::Latency::kTpot ? 2 : 1))
+      return std::nullopt;
+    if (limit.latency == Limit::Latency::kTpot) return tpot_ms(request);
+    return limit.latency == Limit::Latency::kTtft ? ttft_ms(request) : e2e_latency_ms(request);
   }
-  if (limit.latency == Latency::kTpot) return std::nullopt;
-  const Time until = limit.latency == Latency::kTtft ? request.first_token : kNever;
+  if (limit.latency == Limit::Latency::kTpot) return std::nullopt;
+  const Time until = limit.latency == Limit::Latency::kTtft ? request.first_token : kNever;
   const double waited_ms = to_ms(std::min({until, request.end, run_end}) - request.arrival);
   return waited_ms > limit.bound_ms ? std::optional(waited_ms) : std::nullopt;
 }
@@ -69,8 +68,8 @@ std::vector<Reached> check_limits(const Prediction& prediction) {
   for (const Limit& limit : prediction.setup.limits) {
     Reached& reached = checks.emplace_back(Reached{limit, kNeverMs});
     if (!prediction.valid()) continue;
-    reached.ms = limit.latency == Latency::kItl ? over_gaps(prediction.summary, limit)
-                                                : over_requests(prediction.record, limit);
+    reached.ms = limit.latency == Limit::Latency::kItl ? over_gaps(prediction.summary, limit)
+                                                       : over_requests(prediction.record, limit);
   }
   return checks;
 }

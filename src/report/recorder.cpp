@@ -8,7 +8,6 @@ namespace servecast::report {
 using cluster::Milestone;
 using cluster::Rank;
 using engine::Pass;
-using engine::Role;
 using workload::RequestId;
 
 Recorder::Recorder(const cluster::Deployment& deployment, timing::FrontEnd front_end,
@@ -49,10 +48,10 @@ void Recorder::on_checkpoint(RequestId id, cluster::Checkpoint checkpoint, Time 
   record_.stages[id].*kTimes.at(static_cast<std::size_t>(checkpoint)) = at;
 }
 
-void Recorder::on_routing(Role role, const routing::Decision& decision, Time now) {
+void Recorder::on_routing(engine::Role role, const routing::Decision& decision, Time now) {
   using Verdict = routing::Decision::Verdict;
   std::vector<RouteRecord>& routes =
-      role == Role::kPrefill ? record_.prefill_routes : record_.routes;
+      role == engine::Role::kPrefill ? record_.prefill_routes : record_.routes;
   if (decision.id >= routes.size()) routes.resize(decision.id + 1);
   // One that a router only put in order with others has not waited.
   const bool waited = decision.verdict == Verdict::kQueued || decision.queued_at < now;
@@ -66,7 +65,7 @@ void Recorder::on_routing(Role role, const routing::Decision& decision, Time now
 }
 
 void Recorder::on_placement(RequestId id, const Rank& rank) {
-  if (rank.role == Role::kPrefill) {
+  if (rank.role == engine::Role::kPrefill) {
     HandoffRecord& handoff = record_.handoffs[id];
     handoff.prefill_placed = true;
     handoff.prefill_worker = rank.target.worker;
@@ -75,7 +74,7 @@ void Recorder::on_placement(RequestId id, const Rank& rank) {
   }
   record_.requests[id].worker = rank.target.worker;
   record_.requests[id].dp_rank = rank.target.dp_rank;
-  if (rank.role == Role::kDecode) {
+  if (rank.role == engine::Role::kDecode) {
     HandoffRecord& handoff = record_.handoffs[id];
     handoff.decode_placed = true;
     handoff.decode_placed_first = !handoff.prefill_placed;
@@ -91,7 +90,7 @@ void Recorder::on_plan(const Rank& rank, const Pass& pass, Time now) {
 void Recorder::on_pass_end(const Rank& rank, const Pass& pass, FineTime end, FineTime received) {
   record_.committed_prefill_tokens += pass.committed_prefill_tokens;
   record_.end = std::max(record_.end, coarse(end));
-  if (rank.role == Role::kPrefill) return;
+  if (rank.role == engine::Role::kPrefill) return;
   RankLog& log = logs_[rank.index];
   for (const RequestId id : pass.left)
     if (stream_of_[id]) leave(id, log);
@@ -167,9 +166,9 @@ RunRecord Recorder::finish() && {
   return std::move(record_);
 }
 
-void Recorder::admit(const Pass::Admission& admission, Role role, Time now) {
+void Recorder::admit(const Pass::Admission& admission, engine::Role role, Time now) {
   RequestRecord& request = record_.requests[admission.id];
-  const bool on_decode = role == Role::kDecode;
+  const bool on_decode = role == engine::Role::kDecode;
   Time& first =
       on_decode ? record_.handoffs[admission.id].decode_admission : request.first_admission;
   Tokens& most = on_decode ? record_.handoffs[admission.id].decode_reuse : request.most_reuse;

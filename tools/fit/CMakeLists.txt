@@ -1,6 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(servecast_fit STATIC EXCLUDE_FROM_ALL ${sources})
+servecast_unite(servecast_fit)
 target_include_directories(servecast_fit PUBLIC "${PROJECT_SOURCE_DIR}/tools")
 target_link_libraries(servecast_fit PUBLIC servecast_study PRIVATE deps::boost)
 target_compile_definitions(servecast_fit PUBLIC SERVECAST_SOURCE="${PROJECT_SOURCE_DIR}")

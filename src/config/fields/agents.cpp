@@ -24,7 +24,7 @@ constexpr std::string_view kSelections = "traffic.load.agentic_snapshot.initial_
 constexpr std::string_view kCursor = "traffic.load.agentic_snapshot.corpus_cursor";
 constexpr std::string_view kProfile = "traffic.load.agentic_profile";
 
-constexpr Condition kTimestamps = {
+constexpr Condition kTimedLoad = {
     "an agent trace with a trace_timestamps load", [](const Scope& scope) {
       return scope.scenario.traffic.load.type == LoadType::kTraceTimestamps;
     }};
@@ -68,10 +68,10 @@ Value default_duration(const Scope& scope) {
   return kHasProfile.holds(scope) ? Value::of_number(3600) : Value{};
 }
 
-constexpr auto kFields = std::to_array<Field>({
+constexpr auto kAgentFields = std::to_array<Field>({
     integer("load.agentic_lanes", 1, kMaxLanes,
             "Agent runs in flight. Without it they start when they did.")
-        .only(kTimestamps)
+        .only(kTimedLoad)
         .into(kAt<&Agents::lanes>),
     integer("load.agentic_snapshot.seed", 0, 0x1p63,
             "Seed of the points, 25% to 75% into a run, at which lanes start.")
@@ -136,7 +136,7 @@ void check_selections(const Scenario& scenario, std::int64_t lanes) {
 
 }  // namespace
 
-std::span<const Field> agent_fields() { return kFields; }
+std::span<const Field> agent_fields() { return kAgentFields; }
 
 void check_agents(const Scenario& scenario) {
   const Traffic& traffic = scenario.traffic;

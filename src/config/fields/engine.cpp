@@ -16,7 +16,7 @@ Value default_rules(const Scope& scope) {
   return Value::of_text(has_default_timing(scope) ? "native" : "aisimulate");
 }
 
-constexpr auto kFields = std::to_array<Field>({
+constexpr auto kEngineFields = std::to_array<Field>({
     name_or_path("model", "A Hugging Face id, or the path of a config.json or its folder.")
         .required()
         .into(kAt<&Engine::model>),
@@ -94,6 +94,6 @@ constexpr auto kFields = std::to_array<Field>({
 
 }  // namespace
 
-std::span<const Field> engine_fields() { return kFields; }
+std::span<const Field> engine_fields() { return kEngineFields; }
 
 }  // namespace servecast::config

@@ -18,7 +18,7 @@ constexpr Condition kDetokenizes = {"detokenization that takes time", [](const S
                                       return scope.scenario.engine.detokenization.takes_time();
                                     }};
 
-constexpr auto kEngineFields = std::to_array<Field>({
+constexpr auto kEngineHostFields = std::to_array<Field>({
     integer("tokenization.workers", 1, 1e6, "Tokenizers ahead of each worker that prefills.")
         .by_default("1")
         .only(kTokenizes)
@@ -51,7 +51,7 @@ constexpr Condition kEncodes = {
     "aggregated and prefill workers, with images and no encoder pool",
     [](const Scope& scope) { return takes_images(scope) && !scope.scenario.has_encoder(); }};
 
-constexpr auto kWorkerFields = std::to_array<Field>({
+constexpr auto kWorkerHostFields = std::to_array<Field>({
     number("scheduler.scheduler_select_time_ms", 0, kMaxJobMs,
            "CPU time to plan a pass. With overlap, it runs during the pass before.")
         .by_default("0")
@@ -73,7 +73,7 @@ constexpr auto kWorkerFields = std::to_array<Field>({
 
 }  // namespace
 
-std::span<const Field> host_fields() { return kEngineFields; }
-std::span<const Field> worker_host_fields() { return kWorkerFields; }
+std::span<const Field> host_fields() { return kEngineHostFields; }
+std::span<const Field> worker_host_fields() { return kWorkerHostFields; }
 
 }  // namespace servecast::config

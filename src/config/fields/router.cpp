@@ -40,7 +40,7 @@ constexpr Condition kAffinity = {"a session_affinity that has ttl_seconds", [](c
                                    return router(scope).session_affinity.ttl_seconds.has_value();
                                  }};
 
-constexpr auto kFields = std::to_array<Field>({
+constexpr auto kRouterFields = std::to_array<Field>({
     choice("policy",
            "round_robin random power_of_two least_loaded cache_aware kv_router thompson_nat",
            "How a request's worker is chosen.")
@@ -173,6 +173,6 @@ constexpr auto kFields = std::to_array<Field>({
 
 }  // namespace
 
-std::span<const Field> router_fields() { return kFields; }
+std::span<const Field> router_fields() { return kRouterFields; }
 
 }  // namespace servecast::config

@@ -63,7 +63,7 @@ constexpr auto with_queue(const Field& first, const Field& second) {
   return all;
 }
 
-constexpr auto kClass =
+constexpr auto kPolicyClass =
     with_queue(text("name", "A name of traffic.classes, or a trace's policy_class.")
                    .required()
                    .into(kAt<&RouterQueue::name>),
@@ -71,8 +71,8 @@ constexpr auto kClass =
                    .required()
                    .into(kAt<&RouterQueue::quantum>));
 
-constexpr auto kFields = with_queue(
-    list("policy_classes", 1000, kClass,
+constexpr auto kRouterQueueFields = with_queue(
+    list("policy_classes", 1000, kPolicyClass,
          "Queues that take turns. What one leaves unset is as in router.")
         .into(kAt<&Router::policy_classes>),
     text("default_policy_class", "The class of requests that name none. Unset, the first.")
@@ -81,6 +81,6 @@ constexpr auto kFields = with_queue(
 
 }  // namespace
 
-std::span<const Field> router_queue_fields() { return kFields; }
+std::span<const Field> router_queue_fields() { return kRouterQueueFields; }
 
 }  // namespace servecast::config

@@ -39,7 +39,7 @@ Value default_balance(const Scope& scope) {
                         scope.scenario.engine.defaults != Defaults::kBackend);
 }
 
-constexpr auto kFields = std::to_array<Field>({
+constexpr auto kSchedulerFields = std::to_array<Field>({
     integer("scheduler.max_batched_tokens", 1, 1e9,
             "Token budget of one pass on one rank. SGLang's chunk size, which its ranks divide.")
         .by_default("8192")
@@ -135,6 +135,6 @@ constexpr auto kFields = std::to_array<Field>({
 
 }  // namespace
 
-std::span<const Field> scheduler_fields() { return kFields; }
+std::span<const Field> scheduler_fields() { return kSchedulerFields; }
 
 }  // namespace servecast::config

@@ -19,7 +19,7 @@ constexpr Slot kPrices = {
     },
     [](const Scope& scope) { return to_value(scope.scenario.evaluation.gpu_price); }};
 
-constexpr auto kFields = std::to_array<Field>({
+constexpr auto kSearchFields = std::to_array<Field>({
     anything("evaluation.slo",
              "Limits on the whole run, such as [p99_ttft<2s, mean_tpot<30ms]. "
              "A rejected request misses them.")
@@ -33,6 +33,6 @@ constexpr auto kFields = std::to_array<Field>({
 
 }  // namespace
 
-std::span<const Field> search_fields() { return kFields; }
+std::span<const Field> search_fields() { return kSearchFields; }
 
 }  // namespace servecast::config

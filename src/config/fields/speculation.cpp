@@ -26,7 +26,7 @@ constexpr Field draft_length(std::string_view path, std::string_view help) {
   return integer(path, 1, kMaxDrafts, help).only(kSpeculates);
 }
 
-constexpr auto kFields = std::to_array<Field>({
+constexpr auto kSpeculationFields = std::to_array<Field>({
     integer("nextn", 0, kMaxDrafts, "Draft length of MTP; short for speculation of kind mtp.")
         .by_default("0")
         .into(kAt<&Speculation::nextn>),
@@ -62,6 +62,6 @@ constexpr auto kFields = std::to_array<Field>({
 
 }  // namespace
 
-std::span<const Field> speculation_fields() { return kFields; }
+std::span<const Field> speculation_fields() { return kSpeculationFields; }
 
 }  // namespace servecast::config

@@ -27,7 +27,7 @@ constexpr Field weight(std::string_view path, std::string_view by_default, std::
   return key<kMember>(number(path, 0, kMost, help), by_default);
 }
 
-constexpr auto kFields = std::to_array<Field>({
+constexpr auto kThompsonNatFields = std::to_array<Field>({
     key<&Nat::block_size>(integer("infrastructure.block_size", 1, kMaxBlockTokens,
                                   "If given, it must be the engine's."),
                           ""),
@@ -93,6 +93,6 @@ constexpr auto kFields = std::to_array<Field>({
 
 }  // namespace
 
-std::span<const Field> thompson_nat_fields() { return kFields; }
+std::span<const Field> thompson_nat_fields() { return kThompsonNatFields; }
 
 }  // namespace servecast::config

@@ -28,14 +28,16 @@ constexpr auto kSessions =
     strict("a synthetic-session source", has_source<SourceType::kSyntheticSession>);
 constexpr auto kTrace = strict("a trace source", has_source<SourceType::kTrace>);
 constexpr auto kClosedLoop = strict("a concurrency load", has_load<LoadType::kConcurrency>);
-constexpr auto kGenerated = strict("a synthetic or synthetic-session source", [](const Scope& scope) {
-  return !has_source<SourceType::kTrace>(scope);
-});
-constexpr auto kVaried = strict("a synthetic source with a distribution or classes", [](const Scope& scope) {
-  const Traffic& traffic = scope.scenario.traffic;
-  return kGenerated.holds(scope) && (traffic.source.input_distribution ||
-                                     traffic.source.output_distribution || !traffic.classes.empty());
-});
+constexpr auto kGenerated =
+    strict("a synthetic or synthetic-session source",
+           [](const Scope& scope) { return !has_source<SourceType::kTrace>(scope); });
+constexpr auto kVaried =
+    strict("a synthetic source with a distribution or classes", [](const Scope& scope) {
+      const Traffic& traffic = scope.scenario.traffic;
+      return kGenerated.holds(scope) &&
+             (traffic.source.input_distribution || traffic.source.output_distribution ||
+              !traffic.classes.empty());
+    });
 constexpr auto kRandom = strict("a poisson or gamma load", [](const Scope& scope) {
   return has_load<LoadType::kPoisson>(scope) || has_load<LoadType::kGamma>(scope);
 });
@@ -43,18 +45,20 @@ constexpr auto kGamma = strict("a gamma load", has_load<LoadType::kGamma>);
 constexpr auto kRate = strict("a poisson, gamma or constant_rate load", [](const Scope& scope) {
   return scope.scenario.traffic.load.has_rate();
 });
-constexpr Condition kWeka = {"a weka trace", [](const Scope& scope) {
-  const TraceFormat format = scope.scenario.traffic.source.format;
-  return kTrace.holds(scope) && (format == TraceFormat::kWeka || format == TraceFormat::kAuto);
-}};
+constexpr Condition kWeka = {
+    "a weka trace", [](const Scope& scope) {
+      const TraceFormat format = scope.scenario.traffic.source.format;
+      return kTrace.holds(scope) && (format == TraceFormat::kWeka || format == TraceFormat::kAuto);
+    }};
 constexpr auto kHasSpread = strict("a normal or lognormal distribution", [](const Scope& scope) {
   const DistributionType type = slot::item_of<Distribution>(scope).type;
   return type == DistributionType::kNormal || type == DistributionType::kLognormal;
 });
 constexpr auto kTimestamps =
     strict("a trace_timestamps load", has_load<LoadType::kTraceTimestamps>);
-constexpr auto kRequestRate = strict("a synthetic source with a poisson, gamma or constant_rate load",
-                                     has_rate_of<SourceType::kSynthetic>);
+constexpr auto kRequestRate =
+    strict("a synthetic source with a poisson, gamma or constant_rate load",
+           has_rate_of<SourceType::kSynthetic>);
 constexpr auto kSessionRate =
     strict("a synthetic-session source with a poisson, gamma or constant_rate load",
            has_rate_of<SourceType::kSyntheticSession>);
@@ -103,7 +107,8 @@ constexpr auto kRatePoint = std::to_array<Field>({
 
 constexpr auto kClassSla = std::to_array<Field>({
     positive("ttft_ms", kMaxMs, "Limit on the time to first token.").into(kIn<&ClassSla::ttft_ms>),
-    positive("itl_ms", kMaxMs, "Limit on the mean time between tokens.").into(kIn<&ClassSla::itl_ms>),
+    positive("itl_ms", kMaxMs, "Limit on the mean time between tokens.")
+        .into(kIn<&ClassSla::itl_ms>),
     positive("e2e_ms", kMaxMs, "Limit on the whole request, in place of those two.")
         .into(kIn<&ClassSla::e2e_ms>),
 });
@@ -121,7 +126,8 @@ constexpr auto kClass = std::to_array<Field>({
         .into(kIn<&RequestClass::priority>),
     mapping("sla", kClassSla, "What counts as its goodput, in place of evaluation.sla.")
         .into(kIn<&RequestClass::sla>),
-    integer("input_tokens", 1, kMaxRequestTokens, "What a request or turn sends, if not the source's.")
+    integer("input_tokens", 1, kMaxRequestTokens,
+            "What a request or turn sends, if not the source's.")
         .only(kGenerated)
         .into(kIn<&RequestClass::input_tokens>),
     integer("output_tokens", 1, kMaxRequestTokens, "What it generates, if not the source's.")
@@ -135,7 +141,7 @@ constexpr auto kClass = std::to_array<Field>({
         .into(kIn<&RequestClass::output_distribution>),
 });
 
-constexpr auto kFields = std::to_array<Field>({
+constexpr auto kTrafficFields = std::to_array<Field>({
     choice("source.type", "synthetic synthetic-session trace",
            "Independent requests, chats of several turns, or a recorded trace.")
         .by_default({"trace with paths, synthetic-session with session, else synthetic",
@@ -203,8 +209,9 @@ constexpr auto kFields = std::to_array<Field>({
         .by_default("auto")
         .only(kTrace)
         .into(kAt<&Source::format>),
-    integer("source.block_size", 1, kMaxBlockTokens,
-            "Tokens that one hash id stands for. auto is what the file says, 16 for Bailian, else 512.")
+    integer(
+        "source.block_size", 1, kMaxBlockTokens,
+        "Tokens that one hash id stands for. auto is what the file says, 16 for Bailian, else 512.")
         .or_word("auto")
         .only(kTrace)
         .into({kAt<&Source::block_size>.store, load_block_size}),
@@ -223,8 +230,8 @@ constexpr auto kFields = std::to_array<Field>({
 
     choice("load.type", "concurrency poisson constant_rate trace_timestamps gamma",
            "A closed loop, random or even arrivals, the trace's own times, or bursts.")
-        .by_default(
-            {"concurrency; for a trace that has times and no concurrency, trace_timestamps", default_load_type})
+        .by_default({"concurrency; for a trace that has times and no concurrency, trace_timestamps",
+                     default_load_type})
         .into(kAt<&Load::type>),
     integer("load.concurrency", 1, kMaxRequests,
             "Requests or sessions in flight. A session keeps its slot through think time.")
@@ -287,6 +294,6 @@ constexpr auto kFields = std::to_array<Field>({
 
 }  // namespace
 
-std::span<const Field> traffic_fields() { return kFields; }
+std::span<const Field> traffic_fields() { return kTrafficFields; }
 
 }  // namespace servecast::config

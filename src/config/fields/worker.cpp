@@ -37,7 +37,7 @@ Value default_memory_fraction(const Scope& scope) {
   return Value::of_number(runs<Backend::kSglang>(scope) ? 0.88 : 0.9);
 }
 
-constexpr auto kFields = std::to_array<Field>({
+constexpr auto kWorkerFields = std::to_array<Field>({
     name_or_path("hardware", "This pool's GPU, in place of engine.hardware.")
         .into(kAt<&Worker::hardware>),
     integer("context_length", 1, kMaxContextTokens, "In place of engine.context_length.")
@@ -192,6 +192,6 @@ constexpr auto kFields = std::to_array<Field>({
 
 }  // namespace
 
-std::span<const Field> worker_fields() { return kFields; }
+std::span<const Field> worker_fields() { return kWorkerFields; }
 
 }  // namespace servecast::config

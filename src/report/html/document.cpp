@@ -23,7 +23,7 @@ namespace {
 
 constexpr std::string_view kDataMark = "@DATA@";
 
-std::string_view name_of(Page::Style style) {
+std::string_view style_name(Page::Style style) {
   constexpr std::array<std::string_view, 4> kNames = {"plain", "strong", "faint", "alert"};
   return kNames.at(static_cast<std::size_t>(style));
 }
@@ -53,19 +53,19 @@ std::string for_script_element(std::string_view json) {
 std::string Blocks::json() const { return fmt::format("[{}]", fmt::join(blocks_, ",")); }
 
 void Blocks::add_headline(std::string_view text, Style style) {
-  blocks_.push_back(fmt::format(R"({{"type":"headline","style":"{}","text":{}}})", name_of(style),
-                                json_string(text)));
+  blocks_.push_back(fmt::format(R"({{"type":"headline","style":"{}","text":{}}})",
+                                style_name(style), json_string(text)));
 }
 
 void Blocks::add_entry(std::string_view label, std::string_view text, Style label_style) {
   blocks_.push_back(fmt::format(R"({{"type":"entry","style":"{}","label":{},"text":{}}})",
-                                name_of(label_style), json_string(label), json_string(text)));
+                                style_name(label_style), json_string(label), json_string(text)));
 }
 
 void Blocks::add_row(std::string_view label, std::span<const std::string> cells,
                      std::string_view remark, Style cell_style) {
   blocks_.push_back(fmt::format(
-      R"({{"type":"row","style":"{}","label":{},"cells":{},"remark":{}}})", name_of(cell_style),
+      R"({{"type":"row","style":"{}","label":{},"cells":{},"remark":{}}})", style_name(cell_style),
       json_string(label), json_strings(cells), json_string(remark)));
 }
 

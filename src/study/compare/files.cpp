@@ -32,13 +32,13 @@ std::string status_of(const Variant& variant) {
 }
 
 /// Each metric has the same three members in both files.
-struct Cells {
+struct Figures {
   Value value;
   Value change;
   Value within_noise;
 };
 
-Cells cells_of(const Comparison& comparison, std::size_t variant, std::size_t metric) {
+Figures figures_of(const Comparison& comparison, std::size_t variant, std::size_t metric) {
   const std::optional<Change> change =
       variant == comparison.baseline ? std::nullopt : comparison.change(variant, metric);
   return {number_or_null(comparison.variants[variant].figures[metric].value),
@@ -60,13 +60,13 @@ Value variant_json(const Comparison& comparison, std::size_t index) {
     json.set(part, Value::map());
   const std::span<const Metric> metrics = compared_metrics();
   for (std::size_t m = 0; m < metrics.size(); ++m) {
-    const Cells cells = cells_of(comparison, index, m);
+    const Figures figures = figures_of(comparison, index, m);
     const auto add = [&](std::string_view part, const Value& value) {
       if (!value.is_null()) json.find(part)->set(metrics[m].name, value);
     };
-    add("metrics", cells.value);
-    add("changes", cells.change);
-    add("within_noise", cells.within_noise);
+    add("metrics", figures.value);
+    add("changes", figures.change);
+    add("within_noise", figures.within_noise);
     Value samples = Value::list();
     for (const double sample : variant.figures[m].with_other_seeds)
       samples.items.push_back(Value::of_number(sample));
@@ -132,8 +132,8 @@ std::string comparison_csv(const Comparison& comparison) {
     row.push_back(truth_or_null(variant.meets_limits));
     for (const Difference& difference : comparison.differences) row.push_back(difference.values[i]);
     for (std::size_t m = 0; m < compared_metrics().size(); ++m) {
-      const Cells cells = cells_of(comparison, i, m);
-      row.insert(row.end(), {cells.value, cells.change, cells.within_noise});
+      const Figures figures = figures_of(comparison, i, m);
+      row.insert(row.end(), {figures.value, figures.change, figures.within_noise});
     }
     text += csv_row(row);
   }

@@ -7,7 +7,7 @@ namespace servecast::study::launch {
 namespace {
 
 /// SGLang's tensor size counts all GPUs of a stage, and its limit on requests all ranks.
-void add_layout(const Options& options) {
+void add_sglang_layout(const Options& options) {
   const model::Layout& layout = options.pool.layout;
   options.take(
       "parallelism.tensor parallelism.attention_data parallelism.prefill_context "
@@ -36,7 +36,7 @@ void add_host_cache(const Options& options) {
   options.add("--hicache-size", std::max<std::int64_t>(std::llround(gb), 1));
 }
 
-void add_drafter(const Options& options) {
+void add_sglang_drafter(const Options& options) {
   using enum config::DrafterKind;
   const std::optional<Options::Drafter> drafter = options.take_drafter();
   if (!drafter) return;
@@ -55,7 +55,7 @@ void add_drafter(const Options& options) {
 
 void write_sglang(const Options& options) {
   const config::Worker& worker = options.worker;
-  add_layout(options);
+  add_sglang_layout(options);
   options.take("host_loop engine.enable_chunked_prefill");
   if (worker.host_loop)
     options.settings.put(worker.key("scheduler.async_scheduling"), config::Value::of_bool(true));
@@ -72,7 +72,7 @@ void write_sglang(const Options& options) {
   if (const auto blocks = options.take_fixed_blocks())
     options.add("--max-total-tokens", *blocks * options.pool.block_size);
   options.add_quantization();
-  add_drafter(options);
+  add_sglang_drafter(options);
   add_host_cache(options);
   if (options.engine.hands_off())
     options.add("--disaggregation-mode", config::name_of(worker.role));

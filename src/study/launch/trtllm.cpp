@@ -3,7 +3,7 @@
 namespace servecast::study::launch {
 namespace {
 
-void add_layout(const Options& options) {
+void add_trtllm_layout(const Options& options) {
   const model::Layout& layout = options.pool.layout;
   options.add("tensor_parallel_size", layout.gpus_per_stage());
   if (layout.attention_data > 1) options.enable("enable_attention_dp");
@@ -17,7 +17,7 @@ void add_layout(const Options& options) {
   }
 }
 
-void add_drafter(const Options& options) {
+void add_trtllm_drafter(const Options& options) {
   const std::optional<Options::Drafter> drafter = options.take_drafter();
   if (!drafter) return;
   options.add("speculative_config.decoding_type", drafter->method);
@@ -29,7 +29,7 @@ void add_drafter(const Options& options) {
 
 void write_trtllm(const Options& options) {
   const Pool& pool = options.pool;
-  add_layout(options);
+  add_trtllm_layout(options);
   options.add_listed_flags();
   // Its own order of eviction.
   if (options.worker.kv_cache.eviction_policy == config::EvictionPolicy::kPriority)
@@ -38,7 +38,7 @@ void write_trtllm(const Options& options) {
     options.add("kv_cache_config.max_tokens", *blocks * pool.block_size);
   if (const auto bytes = options.take_host_bytes())
     options.add("kv_cache_config.host_cache_size", *bytes / options.gpus_per_rank());
-  add_drafter(options);
+  add_trtllm_drafter(options);
   if (options.engine.hands_off()) options.add("cache_transceiver_config.backend", "NIXL");
 }
 

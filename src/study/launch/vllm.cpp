@@ -41,7 +41,7 @@ void add_connectors(const Options& options) {
   options.add("--kv-transfer-config", std::move(config));
 }
 
-void add_drafter(const Options& options) {
+void add_vllm_drafter(const Options& options) {
   const std::optional<Options::Drafter> drafter = options.take_drafter();
   if (!drafter) return;
   Value config = Value::map();
@@ -84,7 +84,7 @@ void write_vllm(const Options& options) {
   if (const auto blocks = options.take_fixed_blocks())
     options.add("--num-gpu-blocks-override", *blocks + 1);
   options.add_quantization();
-  add_drafter(options);
+  add_vllm_drafter(options);
   add_connectors(options);
   check_limits(options);
 }
