@@ -2,18 +2,27 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <string_view>
 
+#include "base/error.h"
 #include "cli/terminal.h"
 
 namespace servecast::cli {
 namespace {
 
-extern "C" void stop(int signal) {
+std::atomic<bool> defers = false;
+std::atomic<int> deferred_signal = 0;
+
+[[noreturn]] void end_by(int signal) {
   if (isatty(STDERR_FILENO) != 0) print_message(kEraseLine);
   print_message("servecast: interrupted\n");
   _exit(128 + signal);
+}
+
+extern "C" void stop(int signal) {
+  if (!defers || deferred_signal.exchange(signal) != 0) end_by(signal);
 }
 
 }  // namespace
@@ -27,5 +36,14 @@ void handle_signals() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
 }
+
+DeferredInterrupt::DeferredInterrupt() { defers = true; }
+DeferredInterrupt::~DeferredInterrupt() { defers = false; }
+
+void DeferredInterrupt::check() {
+  if (deferred_signal != 0) throw Error(Error::Kind::kInterrupted, "interrupted");
+}
+
+void DeferredInterrupt::fail() { end_by(deferred_signal != 0 ? deferred_signal.load() : SIGINT); }
 
 }  // namespace servecast::cli

@@ -19,7 +19,7 @@ class Replay {
         agents_(workload.agent_log()),
         progress_(progress) {}
 
-  bool run(Time cap) {
+  bool run(Time cap, double most_ends) {
     for (Time now{};; count_step()) {
       const Time event = cluster_.next_event_time();
       if (event == kNever) {
@@ -28,7 +28,7 @@ class Replay {
       }
       now = std::min(event, due_);
       if (now == kNever) break;
-      if (now > cap && is_past(cap, now)) return true;
+      if (ended_ >= most_ends || (now > cap && is_past(cap, now))) return true;
       cluster_.advance_to(now);
       // An outcome may make a request due at once, and a request may be refused at once.
       while (due_ == now || !cluster_.outcomes().empty() || !cluster_.quiescent().empty())
@@ -79,8 +79,9 @@ class Replay {
 
 }  // namespace
 
-bool replay(Cluster& cluster, Workload& workload, Time cap, const Progress& progress) {
-  return Replay(cluster, workload, progress).run(cap);
+bool replay(Cluster& cluster, Workload& workload, Time cap, const Progress& progress,
+            std::int64_t most_ends) {
+  return Replay(cluster, workload, progress).run(cap, static_cast<double>(most_ends));
 }
 
 }  // namespace servecast::cluster

@@ -55,6 +55,15 @@ std::shared_ptr<const std::string> origin_of_traffic(const Value& document) {
   return traffic ? traffic->place.source : nullptr;
 }
 
+void settle(Scenario& scenario, bool traffic_is_whole) {
+  check_engine(scenario);
+  settle_speculation(scenario);
+  settle_traffic(scenario, traffic_is_whole);
+  check_agents(scenario);
+  check_router(scenario);
+  check_sla(scenario);
+}
+
 }  // namespace
 
 Document load_document(const Inputs& inputs) {
@@ -77,13 +86,32 @@ Scenario read_scenario(Document document) {
   Scenario scenario{.warnings = std::move(document.warnings), .written = std::move(document.root)};
   require_known_keys(scenario.written);
   read_fields(scenario);
-  check_engine(scenario);
-  settle_speculation(scenario);
-  settle_traffic(scenario, document.traffic_is_whole);
-  check_agents(scenario);
-  check_router(scenario);
-  check_sla(scenario);
+  settle(scenario, document.traffic_is_whole);
   return scenario;
+}
+
+Scenario read_candidate(Document document, std::vector<IdleKey>& idle) {
+  while (true) {
+    Scenario scenario{.warnings = document.warnings, .written = std::move(document.root)};
+    const std::size_t known = idle.size();
+    read_fields(scenario, &idle);
+    if (idle.size() == known) {
+      settle(scenario, document.traffic_is_whole);
+      return scenario;
+    }
+    document.root = std::move(scenario.written);
+    for (std::size_t i = known; i < idle.size(); ++i) take_path(document.root, idle[i].key);
+  }
+}
+
+std::optional<Value> take_path(Value& document, std::string_view path) {
+  const std::size_t dot = path.find('.');
+  Value* entry = document.find(path.substr(0, dot));
+  if (!entry) return std::nullopt;
+  if (dot != std::string_view::npos) return take_path(*entry, path.substr(dot + 1));
+  Value taken = *entry;
+  document.erase(path);
+  return taken.is_null() ? std::nullopt : std::optional(std::move(taken));
 }
 
 }  // namespace servecast::config

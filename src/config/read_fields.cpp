@@ -52,25 +52,35 @@ void read_default(const BoundField& bound) {
   store(bound, field.derived.value ? field.derived.value(bound.scope) : field.default_value());
 }
 
-void require_effect(const BoundField& bound, const Value& written) {
+void require_effect(const BoundField& bound, const Value& written, std::vector<IdleKey>* idle) {
   const Condition& condition = bound.field.condition;
   if (bound.field.applies(bound.scope)) return;
-  if (condition.tolerates_default && is_default(bound, written)) return;
-  fail_usage("{}{} would have no effect: it applies only to {}", written.place.prefix(), bound.key,
-             condition.text);
+  std::string complaint;
+  if (!condition.tolerates_default || !is_default(bound, written))
+    complaint = fmt::format("{}{} would have no effect: it applies only to {}",
+                            written.place.prefix(), bound.key, condition.text);
+  const bool is_in_list = bound.key.find('[') != std::string::npos;
+  if (idle != nullptr && !is_in_list) {
+    idle->push_back({bound.key, std::move(complaint)});
+  } else if (!complaint.empty()) {
+    fail_usage("{}", complaint);
+  }
 }
 
 void require_if_needed(const BoundField& bound, const Value& within) {
   const Field& field = bound.field;
   if (!field.is_required || !field.applies(bound.scope)) return;
   const auto flag = std::ranges::find(flags(), bound.key, &Flag::key);
-  fail_usage("{} is required{}{}{}", bound.scope.item ? within.place.prefix() + bound.key : bound.scope.scenario.where(bound.key),
-             field.condition.holds ? " for " : "", field.condition.text,
-             flag == flags().end() ? "" : fmt::format("; add it, or give --{}", flag->name));
+  fail_usage(
+      "{} is required{}{}{}",
+      bound.scope.item ? within.place.prefix() + bound.key : bound.scope.scenario.where(bound.key),
+      field.condition.holds ? " for " : "", field.condition.text,
+      flag == flags().end() ? "" : fmt::format("; add it, or give --{}", flag->name));
 }
 
 /// `within` is the document, or the mapping whose keys `fields` are.
-void read_rows(const std::vector<BoundField>& fields, const Value& within) {
+void read_rows(const std::vector<BoundField>& fields, const Value& within,
+               std::vector<IdleKey>* idle) {
   std::vector<std::pair<const BoundField*, const Value*>> given;
   std::vector<const BoundField*> omitted;
   for (const BoundField& bound : fields) {
@@ -87,13 +97,14 @@ void read_rows(const std::vector<BoundField>& fields, const Value& within) {
     if (!bound->field.derived.value) read_default(*bound);
   for (const BoundField* bound : omitted)
     if (bound->field.derived.value) read_default(*bound);
-  for (const auto& [bound, written] : given) require_effect(*bound, *written);
+  for (const auto& [bound, written] : given) require_effect(*bound, *written, idle);
   for (const BoundField* bound : omitted) require_if_needed(*bound, within);
   for (const auto& [bound, written] : given) {
-    if (bound->field.type == Field::Type::kMapping) read_rows(bind_items(*bound, 0), *written);
+    if (bound->field.type == Field::Type::kMapping)
+      read_rows(bind_items(*bound, 0), *written, idle);
     if (bound->field.type != Field::Type::kList) continue;
     for (std::size_t i = 0; i < written->items.size(); ++i)
-      read_rows(bind_items(*bound, i), written->items[i]);
+      read_rows(bind_items(*bound, i), written->items[i], idle);
   }
 }
 
@@ -125,16 +136,26 @@ void choose_estimator(const std::vector<BoundField>& fields, Scenario& scenario)
 
 }  // namespace
 
-void read_fields(Scenario& scenario) {
+void read_fields(Scenario& scenario, std::vector<IdleKey>* idle) {
   for (const Role role : roles_of(scenario.written))
     scenario.engine.workers.push_back({.role = role});
   const std::vector<BoundField> fields = bind_fields(scenario);
 
-  read_rows(fields, scenario.written);
+  read_rows(fields, scenario.written, idle);
   // SGLang's front end feeds its host loop.
   for (Worker& worker : scenario.engine.workers)
     worker.host_loop |= worker.frontend.given() && scenario.engine.backend == Backend::kSglang;
   choose_estimator(fields, scenario);
+}
+
+void read_section(const Value& document, std::string_view name, std::span<const Field> fields,
+                  void* item) {
+  Scenario unused;
+  std::vector<BoundField> bound;
+  for (const Field& field : fields)
+    bound.push_back({fmt::format("{}.{}", name, field.path), field, {unused, nullptr, item}});
+  const Value* written = document.find_path(name);
+  read_rows(bound, written ? *written : Value::map(), nullptr);
 }
 
 }  // namespace servecast::config

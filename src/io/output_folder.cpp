@@ -1,6 +1,7 @@
 #include "io/output_folder.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -54,7 +55,19 @@ bool is_numbered_yaml(std::string_view name) {
   return name.find_first_not_of("0123456789") == 4 && name.substr(4) == ".yaml";
 }
 
-std::string hidden_name(std::string_view name) { return std::string(kHidden).append(name); }
+/// It is in the output folder itself, also for a file of `recommendations`.
+std::string hidden_name(std::string_view name) {
+  return std::string(kHidden).append(name.substr(name.find('/') + 1));
+}
+
+bool write_all(const Descriptor& file, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t count = ::write(file.number(), text.data(), text.size());
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) text.remove_prefix(count);
+  }
+  return true;
+}
 
 std::vector<std::string> names_in(const fs::path& folder) {
   std::vector<std::string> names;
@@ -110,6 +123,10 @@ class SignalsHeld {
 
 }  // namespace
 
+std::string numbered_name(std::size_t index) {
+  return fmt::format("recommendations/{:04}.yaml", index + 1);
+}
+
 OutputFolder::OutputFolder(std::string path, bool overwrite)
     : path_(std::move(path)), overwrite_(overwrite) {
   if (path_.empty()) fail_usage("the output folder has an empty name; give --output-dir a path");
@@ -151,11 +168,7 @@ void OutputFolder::append(std::string_view name, std::string_view text) {
     if (!file.is_open()) fail_to_write(path_, name, errno);
     staged = staged_.insert(staged, {std::string(name), std::move(file)});
   }
-  while (!text.empty()) {
-    const ssize_t count = ::write(staged->file.number(), text.data(), text.size());
-    if (count < 0 && errno != EINTR) fail_to_write(path_, name, errno);
-    if (count > 0) text.remove_prefix(count);
-  }
+  if (!write_all(staged->file, text)) fail_to_write(path_, name, errno);
 }
 
 void OutputFolder::publish(Earlier results) {
@@ -168,13 +181,34 @@ void OutputFolder::publish(Earlier results) {
   }
   // All that can fail for want of space comes before the first old file is replaced.
   link_under_hidden_names();
-  for (const StagedFile& staged : staged_) {
-    const std::string hidden = hidden_name(staged.name);
-    if (::renameat(lock_.number(), hidden.c_str(), lock_.number(), staged.name.c_str()) != 0)
-      abandon(staged.name, errno);
-  }
+  write_numbered_under_hidden_names();
+  const auto reveal = [&](const std::string& name) {
+    if (::renameat(lock_.number(), hidden_name(name).c_str(), lock_.number(), name.c_str()) != 0)
+      abandon(name, errno);
+  };
+  for (std::size_t i = 0; i < numbered_.size(); ++i) reveal(numbered_name(i));
+  for (const StagedFile& staged : staged_) reveal(staged.name);
   if (results == Earlier::kRemoved) remove_stale_results();
   staged_.clear();
+  numbered_.clear();
+}
+
+void OutputFolder::write_numbered_under_hidden_names() const {
+  if (numbered_.empty()) return;
+  std::error_code error;
+  const fs::path folder = fs::path(path_) / "recommendations";
+  // Through a link, files elsewhere would be replaced.
+  if (fs::is_symlink(folder, error)) abandon("recommendations", ENOTDIR);
+  fs::create_directory(folder, error);
+  if (error) abandon("recommendations", error.value());
+  for (std::size_t i = 0; i < numbered_.size(); ++i) {
+    const std::string hidden = hidden_name(numbered_name(i));
+    ::unlinkat(lock_.number(), hidden.c_str(), 0);
+    Descriptor file(::openat(lock_.number(), hidden.c_str(),
+                             O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, kFileMode));
+    if (!file.is_open() || !write_all(file, numbered_[i]) || ::close(file.release()) != 0)
+      abandon(numbered_name(i), errno);
+  }
 }
 
 void OutputFolder::link_under_hidden_names() const {
@@ -188,6 +222,8 @@ void OutputFolder::link_under_hidden_names() const {
 void OutputFolder::abandon(std::string_view failed_name, int error) const {
   for (const StagedFile& staged : staged_)
     ::unlinkat(lock_.number(), hidden_name(staged.name).c_str(), 0);
+  for (std::size_t i = 0; i < numbered_.size(); ++i)
+    ::unlinkat(lock_.number(), hidden_name(numbered_name(i)).c_str(), 0);
   fail_to_write(path_, failed_name, error);
 }
 
@@ -200,7 +236,8 @@ void OutputFolder::remove_stale_results() const {
   const fs::path recommendations = fs::path(path_) / "recommendations";
   if (std::error_code error; fs::is_symlink(recommendations, error)) return;
   for (const std::string& name : names_in(recommendations))
-    if (is_numbered_yaml(name)) ::unlink((recommendations / name).c_str());
+    if (is_numbered_yaml(name) && (name == "0000.yaml" || std::stoul(name) > numbered_.size()))
+      ::unlink((recommendations / name).c_str());
 }
 
 }  // namespace servecast::io

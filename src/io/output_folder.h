@@ -1,13 +1,20 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "io/descriptor.h"
 
 namespace servecast::io {
+
+inline constexpr std::size_t kMaxNumberedFiles = 9999;
+
+/// `recommendations/0001.yaml` for 0.
+std::string numbered_name(std::size_t index);
 
 /// Where a run's results go. They appear whole or not at all: until `publish` they are files
 /// without a name, which vanish however the process ends.
@@ -21,6 +28,9 @@ class OutputFolder {
 
   /// Adds `text` to the end of the result file `name`. Each call is one system call.
   void append(std::string_view name, std::string_view text);
+
+  /// Adds the next numbered file. These may be many, so they wait in memory.
+  void add_numbered(std::string text) { numbered_.push_back(std::move(text)); }
 
   /// Creates the folder, puts the files in it and removes the results of earlier runs. Other
   /// files stay. Signals wait until it is done.
@@ -36,6 +46,7 @@ class OutputFolder {
 
   void claim();
   void link_under_hidden_names() const;
+  void write_numbered_under_hidden_names() const;
   [[noreturn]] void abandon(std::string_view failed_name, int error) const;
   void remove_stale_results() const;
 
@@ -44,6 +55,7 @@ class OutputFolder {
   std::string nearest_existing_;  // files are staged there, on the folder's file system
   Descriptor lock_;
   std::vector<StagedFile> staged_;
+  std::vector<std::string> numbered_;
 };
 
 }  // namespace servecast::io

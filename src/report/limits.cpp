@@ -16,21 +16,6 @@ namespace {
 
 constexpr double kNeverMs = std::numeric_limits<double>::infinity();
 
-/// Nothing if the request says nothing about the limit.
-std::optional<double> sample_of(const RequestRecord& request, const Limit& limit, Time run_end) {
-  if (request.reason != workload::Reason::kNone) return kNeverMs;
-  if (request.completed()) {
-    if (request.output_tokens < (limit.latency == Limit::Latency::kTpot ? 2 : 1))
-      return std::nullopt;
-    if (limit.latency == Limit::Latency::kTpot) return tpot_ms(request);
-    return limit.latency == Limit::Latency::kTtft ? ttft_ms(request) : e2e_latency_ms(request);
-  }
-  if (limit.latency == Limit::Latency::kTpot) return std::nullopt;
-  const Time until = limit.latency == Limit::Latency::kTtft ? request.first_token : kNever;
-  const double waited_ms = to_ms(std::min({until, request.end, run_end}) - request.arrival);
-  return waited_ms > limit.bound_ms ? std::optional(waited_ms) : std::nullopt;
-}
-
 double over_requests(const RunRecord& record, const Limit& limit) {
   std::vector<double> samples;
   samples.reserve(record.requests.size());
@@ -38,7 +23,10 @@ double over_requests(const RunRecord& record, const Limit& limit) {
     if (const std::optional<double> ms = sample_of(request, limit, record.end))
       samples.push_back(*ms);
   if (samples.empty()) return 0;
-  if (limit.is_mean()) return std::accumulate(samples.begin(), samples.end(), 0.0) / samples.size();
+  // Rounding must not take the mean of equal samples past a bound that equals them.
+  if (limit.is_mean())
+    return std::min(std::accumulate(samples.begin(), samples.end(), 0.0) / samples.size(),
+                    std::ranges::max(samples));
   const auto index = static_cast<std::ptrdiff_t>(
       std::floor(((static_cast<double>(samples.size() - 1) * limit.percentile) + 50) / 100));
   std::ranges::nth_element(samples, samples.begin() + index);
@@ -57,6 +45,26 @@ double over_gaps(const Summary& summary, const Limit& limit) {
 
 }  // namespace
 
+std::optional<double> sample_of(const RequestRecord& request, const Limit& limit, Time run_end) {
+  if (request.reason != workload::Reason::kNone) return kNeverMs;
+  if (request.completed()) {
+    if (request.output_tokens < (limit.latency == Limit::Latency::kTpot ? 2 : 1))
+      return std::nullopt;
+    if (limit.latency == Limit::Latency::kTpot) return tpot_ms(request);
+    return limit.latency == Limit::Latency::kTtft ? ttft_ms(request) : e2e_latency_ms(request);
+  }
+  if (limit.latency == Limit::Latency::kTpot) return std::nullopt;
+  const Time until = limit.latency == Limit::Latency::kTtft ? request.first_token : kNever;
+  const double waited_ms = to_ms(std::min({until, request.end, run_end}) - request.arrival);
+  return waited_ms > limit.bound_ms ? std::optional(waited_ms) : std::nullopt;
+}
+
+double reached_ms(const Prediction& prediction, const Limit& limit) {
+  if (!prediction.valid()) return kNeverMs;
+  return limit.latency == Limit::Latency::kItl ? over_gaps(prediction.summary, limit)
+                                               : over_requests(prediction.record, limit);
+}
+
 std::string Reached::describe() const {
   return fmt::format("{} {} (limit {})", limit.name(),
                      std::isinf(ms) ? "is lost to rejections" : time_span(ms),
@@ -65,12 +73,9 @@ std::string Reached::describe() const {
 
 std::vector<Reached> check_limits(const Prediction& prediction) {
   std::vector<Reached> checks;
-  for (const Limit& limit : prediction.setup.limits) {
-    Reached& reached = checks.emplace_back(Reached{limit, kNeverMs});
-    if (!prediction.valid()) continue;
-    reached.ms = limit.latency == Limit::Latency::kItl ? over_gaps(prediction.summary, limit)
-                                                       : over_requests(prediction.record, limit);
-  }
+  checks.reserve(prediction.setup.limits.size());
+  for (const Limit& limit : prediction.setup.limits)
+    checks.push_back({limit, reached_ms(prediction, limit)});
   return checks;
 }
 

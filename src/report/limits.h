@@ -24,6 +24,10 @@ struct Reached {
 /// in flight at the end counts with what it had waited, if that is over the bound already.
 std::vector<Reached> check_limits(const Prediction& prediction);
 
+double reached_ms(const Prediction& prediction, const Limit& limit);
+/// What one request adds to a limit other than on ITL; nothing if it says nothing about it.
+std::optional<double> sample_of(const RequestRecord& request, const Limit& limit, Time run_end);
+
 struct Cost {
   double dollars_per_hour = 0;
   double dollars_per_million_tokens = 0;  ///< input and output

@@ -36,12 +36,14 @@ RunRecord record_run(const cluster::Deployment& deployment, workload::PrefixTree
       options.observers.empty() ? static_cast<cluster::Observer&>(recorder) : several;
   cluster::Cluster cluster(deployment, tree, observer);
   observer.on_run(cluster, workload);
-  const bool capped = cluster::replay(cluster, workload, options.cap, options.progress);
+  const bool capped =
+      cluster::replay(cluster, workload, options.cap, options.progress, options.most_ends);
   const WarmupTotals warmup = recorder.warmup();
   RunRecord record = std::move(recorder).finish();
   record.tiers = cluster.tier_totals();
   const std::shared_ptr<const workload::AgentLog> agents = workload.agent_log();
-  if (capped) record.end = (agents ? agents->start : Time{}) + options.cap.time_since_epoch();
+  if (capped && options.cap != kNever)
+    record.end = (agents ? agents->start : Time{}) + options.cap.time_since_epoch();
   const Time cap = record.end;
   if (agents) add_agents(record, agents, warmup);
   const Time end = std::max(cluster.now(), record.start() + record.end.time_since_epoch());

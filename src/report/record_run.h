@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "base/progress.h"
@@ -17,6 +18,7 @@ struct RunOptions {
   timing::FrontEnd front_end;
   std::vector<cluster::Observer*> observers{};  ///< besides the recorder
   Progress progress = ignore_progress;
+  std::int64_t most_ends = INT64_MAX;  ///< the run stops once this many requests have ended
 };
 
 /// Runs `workload`, whose prompts are in `tree`, on `deployment` in simulated time.

@@ -20,8 +20,7 @@ bool meets(const RequestRecord& request, const Sla& sla) {
 }
 
 void count_if_good(Goodput& good, const RequestRecord& request, const Setup& setup) {
-  const std::optional<Sla>& sla = setup.sla_of(request.policy_class);
-  if (!request.completed() || (sla && !meets(request, *sla))) return;
+  if (!is_good(request, setup)) return;
   ++good.requests;
   good.output_tokens += request.output_tokens;
 }
@@ -131,6 +130,11 @@ std::vector<ClassSummary> summarize_classes(const Setup& setup, const RunRecord&
 }
 
 }  // namespace
+
+bool is_good(const RequestRecord& request, const Setup& setup) {
+  const std::optional<Sla>& sla = setup.sla_of(request.policy_class);
+  return request.completed() && (!sla || meets(request, *sla));
+}
 
 std::vector<Rejections> count_rejections(const std::vector<RequestRecord>& requests) {
   std::vector<Rejections> all;

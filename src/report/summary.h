@@ -96,6 +96,9 @@ struct Summary {
 
 Summary summarize(const Setup& setup, const RunRecord& record);
 
+/// Whether it completed, within its SLA if it has one.
+bool is_good(const RequestRecord& request, const Setup& setup);
+
 /// Groups the rejected ones among `requests`, the commonest reason first.
 std::vector<Rejections> count_rejections(const std::vector<RequestRecord>& requests);
 

@@ -1,6 +1,7 @@
 #include "study/evaluation.h"
 
 #include <filesystem>
+#include <utility>
 
 #include "base/error.h"
 #include "base/spelling.h"
@@ -30,6 +31,16 @@ std::optional<double> price_of(const config::Scenario& scenario, const std::stri
     fail_usage("{0} has no price for {1}; add --gpu-price {1}=DOLLARS",
                scenario.where("evaluation.gpu_price"), printable(hardware));
   return for_any;
+}
+
+std::vector<Limit> mean_limits(const config::Sla& sla) {
+  using Latency = Limit::Latency;
+  std::vector<Limit> limits;
+  for (const auto& [latency, bound_ms] : {std::pair{Latency::kTtft, sla.ttft_ms},
+                                          {Latency::kTpot, sla.itl_ms},
+                                          {Latency::kE2e, sla.e2e_ms}})
+    if (bound_ms) limits.push_back({.latency = latency, .bound_ms = *bound_ms});
+  return limits;
 }
 
 void add_evaluation(const config::Scenario& scenario, report::Setup& setup) {

@@ -31,7 +31,8 @@ report::Prediction simulate(const Plan& plan, const SimulateOptions& options) {
   const report::RunOptions run{.cap = plan.cap,
                                .front_end = plan.front_end,
                                .observers = options.observers,
-                               .progress = options.progress};
+                               .progress = options.progress,
+                               .most_ends = options.most_ends};
   report::Prediction prediction{
       .setup = plan.setup,
       .record = report::record_run(plan.deployment, clients->tree, *clients->workload, run),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "base/progress.h"
@@ -12,6 +13,7 @@ namespace servecast::study {
 struct SimulateOptions {
   Progress progress = ignore_progress;  ///< may throw, to stop the run
   std::vector<cluster::Observer*> observers{};
+  std::int64_t most_ends = INT64_MAX;  ///< the run stops once this many requests have ended
 };
 
 report::Prediction simulate(const Plan& plan, const SimulateOptions& options = {});

@@ -1,5 +1,8 @@
 #include "study/value_json.h"
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "report/json_report.h"
 
 namespace servecast::study {
@@ -31,12 +34,39 @@ void write(const Value& value, const std::string& new_line, std::string& text) {
   text += value.is_map() ? '}' : ']';
 }
 
+/// A spreadsheet runs text that starts like a formula, even in quotes.
+std::string csv_cell(const Value& value) {
+  if (value.is_null()) return "";
+  if (value.is_scalar() && value.kind != Value::Kind::kText) return value.text;
+  const std::string text = value.is_scalar() ? value.text : to_json(value);
+  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell.find_first_of(",;\"\t\r\n") == std::string::npos ? cell : '"' + cell + '"';
+}
+
 }  // namespace
 
 std::string to_json(const Value& value, bool indented) {
   std::string text;
   write(value, indented ? "\n" : "", text);
   return text;
+}
+
+std::string csv_row(const std::vector<Value>& values) {
+  std::vector<std::string> cells;
+  cells.reserve(values.size());
+  for (const Value& value : values) cells.push_back(csv_cell(value));
+  return fmt::format("{}\n", fmt::join(cells, ","));
+}
+
+Value number_or_null(std::optional<double> number) {
+  return number ? Value::of_number(*number) : Value{};
+}
+
+Value list_of(const std::vector<std::string>& sentences) {
+  Value list = Value::list();
+  for (const std::string& sentence : sentences) list.items.push_back(Value::of_text(sentence));
+  return list;
 }
 
 }  // namespace servecast::study

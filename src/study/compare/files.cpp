@@ -1,7 +1,6 @@
 #include "study/compare/files.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <utility>
 
@@ -14,17 +13,7 @@ namespace {
 
 using config::Value;
 
-Value number_or_null(std::optional<double> number) {
-  return number ? Value::of_number(*number) : Value{};
-}
-
 Value truth_or_null(std::optional<bool> truth) { return truth ? Value::of_bool(*truth) : Value{}; }
-
-Value list_of(const std::vector<std::string>& sentences) {
-  Value list = Value::list();
-  for (const std::string& sentence : sentences) list.items.push_back(Value::of_text(sentence));
-  return list;
-}
 
 std::string status_of(const Variant& variant) {
   if (variant.failure) return "failed";
@@ -76,23 +65,6 @@ Value variant_json(const Comparison& comparison, std::size_t index) {
                                 ? config::resolved_document(*variant.scenario)
                                 : Value{});
   return json;
-}
-
-/// A spreadsheet runs text that starts like a formula, even in quotes.
-std::string csv_cell(const Value& value) {
-  if (value.is_null()) return "";
-  if (value.is_scalar() && value.kind != Value::Kind::kText) return value.text;
-  const std::string text = value.is_scalar() ? value.text : to_json(value);
-  std::string cell = text.find_first_of("=+-@\t\r") == 0 ? "'" : "";
-  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
-  return cell.find_first_of(",;\"\t\r\n") == std::string::npos ? cell : '"' + cell + '"';
-}
-
-std::string csv_row(const std::vector<Value>& values) {
-  std::vector<std::string> cells;
-  cells.reserve(values.size());
-  for (const Value& value : values) cells.push_back(csv_cell(value));
-  return fmt::format("{}\n", fmt::join(cells, ","));
 }
 
 }  // namespace

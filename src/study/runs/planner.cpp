@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "base/error.h"
+#include "report/figures.h"
 #include "study/traffic.h"
 #include "study/value_json.h"
 
@@ -56,6 +57,14 @@ Plan Planner::plan(config::Scenario& scenario, const Progress& progress) {
   std::ranges::copy(loaded.remarks.notes, std::back_inserter(remarks.notes));
   std::ranges::copy(loaded.remarks.warnings, std::back_inserter(remarks.warnings));
   return make_plan(scenario, specs, loaded.trace, std::move(remarks));
+}
+
+void require_room_for_context(const Pool& pool) {
+  Tokens context = pool.context_length;
+  if (context == kNoContextLimit) context = pool.setup ? pool.setup->model.max_context : 0;
+  if (pool.pool_tokens() <= context)
+    fail_run("a cache of {} tokens cannot hold the context of {}; lower engine.context_length",
+             report::grouped(pool.pool_tokens()), report::grouped(context));
 }
 
 }  // namespace servecast::study

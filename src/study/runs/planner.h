@@ -39,4 +39,7 @@ class Planner {
   std::map<std::string, Loaded> traces_;
 };
 
+/// Throws a run error unless a rank's cache holds more than the pool's context length.
+void require_room_for_context(const Pool& pool);
+
 }  // namespace servecast::study

@@ -2,13 +2,16 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <chrono>
+#include <limits>
 #include <new>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
 #include "config/load.h"
 #include "report/json_report.h"
+#include "report/limits.h"
 #include "study/runs/threads.h"
 #include "study/simulate.h"
 
@@ -35,10 +38,40 @@ Outcome attempt(const Status& status, Work work) {
   }
 }
 
+Metrics metrics_of(const std::string& summary) {
+  Metrics metrics;
+  const Json json = Json::parse(summary);
+  for (const auto& [key, value] : json.items())
+    if (value.is_number()) metrics.values.emplace_hint(metrics.values.end(), key, value);
+  return metrics;
+}
+
+Outcome describe(const report::Prediction& prediction, const Job& job) {
+  Outcome outcome{Status::kDone};
+  if (const std::optional<report::Overload>& overload = prediction.summary.overload)
+    outcome.overload = std::max(overload->offered_rps / overload->sustained_rps, 1.0);
+  if (job.opening) {
+    Forecast expected = forecast(prediction, *job.opening, job.limits);
+    outcome.metrics = std::move(expected.metrics);
+    outcome.reached_ms = std::move(expected.reached_ms);
+    outcome.least_ms = std::move(expected.least_ms);
+    return outcome;
+  }
+  report::write_summary_line(prediction, {},
+                             [&](std::string_view text) { outcome.summary += text; });
+  outcome.metrics = metrics_of(outcome.summary);
+  for (const Limit& limit : job.limits)
+    outcome.reached_ms.push_back(report::reached_ms(prediction, limit));
+  outcome.least_ms = outcome.reached_ms;
+  return outcome;
+}
+
 Outcome run_job(Job job, Planner& planner, const Progress& progress) {
   Status on_failure = Status::kRefused;
   return attempt(on_failure, [&] {
     const Plan plan = planner.plan(job.scenario, progress);
+    if (job.must_hold_context)
+      for (const Pool& pool : plan.pools) require_room_for_context(pool);
     on_failure = Status::kFailed;
     const auto started = std::chrono::steady_clock::now();
     const Progress timed = [&](std::string_view stage, double share) {
@@ -46,11 +79,8 @@ Outcome run_job(Job job, Planner& planner, const Progress& progress) {
       const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - started;
       if (job.timeout_seconds > 0 && spent.count() > job.timeout_seconds) throw TimedOut{};
     };
-    const report::Prediction prediction = simulate(plan, {.progress = timed});
-    Outcome outcome{Status::kDone};
-    report::write_summary_line(prediction, {},
-                               [&](std::string_view text) { outcome.summary += text; });
-    return outcome;
+    const std::int64_t most_ends = job.opening ? job.opening->ends : INT64_MAX;
+    return describe(simulate(plan, {.progress = timed, .most_ends = most_ends}), job);
   });
 }
 
@@ -59,26 +89,64 @@ std::string dump(const Json& json) {
 }
 
 std::string encode(const Job& job) {
-  return dump({{"configuration", config::resolved_yaml(job.scenario)},
-               {"timeout_seconds", job.timeout_seconds}});
+  Json json = {{"configuration", config::resolved_yaml(job.scenario)},
+               {"warnings", job.scenario.warnings},
+               {"timeout_seconds", job.timeout_seconds},
+               {"limits", Json::array()},
+               {"must_hold_context", job.must_hold_context}};
+  for (const Limit& limit : job.limits) json["limits"].push_back(limit.text());
+  if (job.opening) json["opening"] = {job.opening->ends, job.opening->requests, job.opening->slots};
+  return dump(json);
 }
 
 Job decode_job(std::string_view text) {
   const Json json = Json::parse(text);
-  return {config::load_scenario({.text = json.at("configuration").get<std::string>()}),
-          json.at("timeout_seconds")};
+  Job job{.scenario = config::load_scenario({.text = json.at("configuration").get<std::string>()}),
+          .timeout_seconds = json.at("timeout_seconds"),
+          .must_hold_context = json.at("must_hold_context")};
+  json.at("warnings").get_to(job.scenario.warnings);
+  for (const Json& limit : json.at("limits"))
+    job.limits.push_back(parse_limit(limit.get<std::string>(), "a job"));
+  if (const auto opening = json.find("opening"); opening != json.end())
+    job.opening = {opening->at(0), opening->at(1), opening->at(2)};
+  return job;
 }
 
 std::string encode(const Outcome& outcome) {
-  return dump({{"status", outcome.status}, {"error", outcome.error}, {"summary", outcome.summary}});
+  return dump({{"status", outcome.status},
+               {"error", outcome.error},
+               {"summary", outcome.summary},
+               {"metrics", outcome.metrics.values},
+               {"reached_ms", outcome.reached_ms},
+               {"least_ms", outcome.least_ms},
+               {"overload", outcome.overload}});
+}
+
+/// JSON writes infinity as null.
+double decode_number(const Json& json) {
+  return json.is_null() ? std::numeric_limits<double>::infinity() : json.get<double>();
 }
 
 Outcome decode_outcome(std::string_view text) {
   const Json json = Json::parse(text);
-  return {json.at("status"), json.at("error"), json.at("summary")};
+  Outcome outcome{json.at("status"), json.at("error"), json.at("summary")};
+  for (const auto& [key, value] : json.at("metrics").items())
+    outcome.metrics.values[key] = decode_number(value);
+  for (const Json& ms : json.at("reached_ms")) outcome.reached_ms.push_back(decode_number(ms));
+  for (const Json& ms : json.at("least_ms")) outcome.least_ms.push_back(decode_number(ms));
+  outcome.overload = decode_number(json.at("overload"));
+  return outcome;
 }
 
 }  // namespace
+
+RunnerOptions with_cpu_limit(RunnerOptions options, const config::Value& document) {
+  const config::Value* limit = document.find_path("execution.resources.cpu_limit");
+  const std::optional<double> cpus = limit ? limit->as_number() : std::nullopt;
+  if (options.threads == 0 && cpus)
+    options.threads = static_cast<int>(std::clamp<double>(*cpus, 1, available_threads()));
+  return options;
+}
 
 void Runner::run(std::span<const Job> jobs, std::vector<Outcome>& outcomes) {
   outcomes.assign(jobs.size(), {});

@@ -11,6 +11,8 @@
 
 #include "base/progress.h"
 #include "config/scenario.h"
+#include "study/runs/forecast.h"
+#include "study/runs/metrics.h"
 #include "study/runs/planner.h"
 
 /// The one way to simulate many scenarios. Outcomes do not depend on where or in what order they
@@ -19,7 +21,11 @@ namespace servecast::study {
 
 struct Job {
   config::Scenario scenario;
-  double timeout_seconds = 0;  ///< on the wall clock; 0 for none
+  double timeout_seconds = 0;        ///< on the wall clock; 0 for none
+  std::vector<Limit> limits{};       ///< to measure
+  std::optional<Opening> opening{};  ///< unset, all the traffic is run
+  /// Refuse a pool whose cache does not hold its context length, as the engines do.
+  bool must_hold_context = false;
 };
 
 struct Outcome {
@@ -33,8 +39,12 @@ struct Outcome {
   };
 
   Status status = Status::kNotRun;
-  std::string error;    ///< why it is not done
-  std::string summary;  ///< what `predict --format json` prints
+  std::string error;                 ///< why it is not done
+  std::string summary;               ///< what `predict --format json` prints; empty for an opening
+  Metrics metrics{};                 ///< the numbers of that, or their forecast
+  std::vector<double> reached_ms{};  ///< for each of the job's limits, or its forecast
+  std::vector<double> least_ms{};    ///< what the whole run cannot fall below
+  double overload = 0;               ///< offered over sustained load; 0 if it keeps up
 };
 
 /// Gives `serve_job` of each job, in the same order, from wherever it likes. It calls `progress`
@@ -49,6 +59,9 @@ struct RunnerOptions {
   std::optional<std::string> trace_rows{};
   Remote remote{};  ///< unset, jobs run on this machine
 };
+
+/// Unless `options` has a number of threads, takes it from `execution.resources.cpu_limit`.
+RunnerOptions with_cpu_limit(RunnerOptions options, const config::Value& document);
 
 class Runner {
  public:

@@ -1,0 +1,350 @@
+// Estimates say where to look, short runs rank and tune, and full runs decide.
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+#include <utility>
+
+#include "study/search/methods.h"
+
+namespace servecast::study::search {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+/// How far below the best a candidate's estimate, and its short run, may be and still be tried.
+constexpr double kEstimateMargin = 1.08;
+constexpr double kShortMargin = 1.03;
+/// A group whose best is this far behind another's is not tuned further.
+constexpr double kOutclassed = 1.2;
+constexpr std::uint32_t kMostLoads = 64;
+
+/// A fleet at a load.
+struct Prospect {
+  Point point;
+  Worth expected;
+  double most_worth = kInfinity;
+  double candidates = 0;
+  bool is_tried = false;
+};
+
+/// One that misses a limit is worth less the more it misses by, which leads towards those that
+/// hold.
+Worth discounted(Worth worth, double strain, double steepness) {
+  const double factor = strain <= 1 ? 1 : std::pow(strain, -steepness);
+  return {worth.first * factor, worth.second * factor};
+}
+
+Worth worth_of(const Trial& trial) {
+  const Verdict& verdict = trial.verdict;
+  if (verdict.is_feasible()) return verdict.worth;
+  const bool is_certain = verdict.is_lost || trial.length == Length::kFull;
+  return discounted(verdict.worth, verdict.strain * (is_certain ? 1.2 : 1), 4);
+}
+
+std::vector<Prospect> list_prospects(const Guide& guide) {
+  const Question& question = guide.space.question();
+  const std::uint32_t loads = question.has_load_knob ? question.knobs.front().domain.size() : 1;
+  const std::uint32_t stride = ((loads - 1) / kMostLoads) + 1;
+  std::vector<Prospect> prospects;
+  guide.for_each_fleet([&](Point point, double candidates) {
+    const int gpus = guide.space.gpus(point);
+    point.knobs.resize(question.has_load_knob ? 1 : 0);
+    for (std::uint32_t load = 0; load < loads; load += stride) {
+      if (question.has_load_knob) point.knobs.front() = load;
+      const Estimate estimate = guide.estimator.estimate(point);
+      Prospect prospect{point, guide.goal.expected_worth(estimate, gpus)};
+      prospect.candidates = candidates / (((loads - 1) / stride) + 1);
+      prospect.most_worth =
+          guide.goal.most_worth(estimate, guide.estimator.demand(point), gpus).value_or(kInfinity);
+      if (guide.goal.has_constraints()) {
+        const double strain = guide.goal.expected_strain(guide.estimator, point, estimate);
+        prospect.expected = discounted(prospect.expected, strain / 1.1, 6);
+      }
+      if (guide.goal.rules_out(guide.estimator, point, estimate)) {
+        prospect.most_worth = 0;
+        prospect.expected = discounted(prospect.expected, 10, 6);
+      }
+      prospects.push_back(std::move(prospect));
+    }
+  });
+  return prospects;
+}
+
+class BestScore {
+ public:
+  BestScore(const Guide& guide, double rival)
+      : guide_(guide),
+        trials_(guide.trials),
+        rival_(rival),
+        is_pareto_(guide.goal.kind() == Goal::Kind::kPareto),
+        prospects_(list_prospects(guide)),
+        knobs_(guide.space.first_guess(guide.branches.front())),
+        short_front_(guide.goal),
+        full_front_(guide.goal) {
+    for (const Trial* trial : trials_.ranked())
+      if (is_pareto_) earlier_.push_back(trial->verdict.worth);
+  }
+
+  void run() {
+    const double start = trials_.work();
+    const auto until = [&](double share) { return start + (share * (guide_.most_work - start)); };
+    survey_round();
+    if (const Trial* leader = best_of(shorts_, short_front_)) {
+      // Something to show, should the search be stopped.
+      run_full({&leader->point, 1});
+      knobs_ = tune(leader->point, Length::kShort).knobs;
+    }
+    while (trials_.work() < until(0.45) && survey_round()) continue;
+    if (!is_outclassed()) climb_from_leaders(until(0.7));
+    confirm();
+    if (!is_outclassed() && !is_pareto_) polish();
+    count_ruled_out();
+  }
+
+ private:
+  using Results = std::vector<const Trial*>;
+
+  static const Trial* best_of(const Results& trials, const Front& front) {
+    const auto best = std::ranges::max_element(
+        trials, {}, [&](const Trial* trial) { return front.lead(worth_of(*trial)); });
+    return best == trials.end() ? nullptr : *best;
+  }
+
+  bool is_outclassed() const {
+    return !is_pareto_ && rival_ > 0 && short_front_.lead({rival_}) > kOutclassed;
+  }
+
+  Results run_at(std::span<const Point> points, Length length) {
+    Results results = trials_.run(points, length);
+    for (const Trial* trial : results) {
+      if (!trial) continue;
+      if (length == Length::kShort && seen_.insert(trial).second) {
+        shorts_.push_back(trial);
+        short_front_.add(worth_of(*trial));
+      }
+      if (trial->length == Length::kFull && std::ranges::count(fulls_, trial) == 0) {
+        fulls_.push_back(trial);
+        if (trial->is_feasible()) full_front_.add(trial->verdict.worth);
+      }
+    }
+    return results;
+  }
+
+  /// Also learns how far short runs fall below full ones.
+  void run_full(std::span<const Point> points) {
+    const Results results = run_at(points, Length::kFull);
+    for (std::size_t i = 0; i < points.size(); ++i) {
+      const Trial* opening = trials_.find(points[i], Length::kShort);
+      if (opening == nullptr || results[i] == nullptr || !results[i]->is_feasible()) continue;
+      short_bias_.learn(worth_of(*opening), results[i]->verdict.worth);
+    }
+  }
+
+  Point with_knobs(const Prospect& prospect) const {
+    Point point = prospect.point;
+    point.knobs.insert(point.knobs.end(), knobs_.begin() + std::ssize(point.knobs), knobs_.end());
+    return point;
+  }
+
+  /// Gives short runs to the most promising prospects; false if none could lead.
+  bool survey_round() {
+    Front front = short_front_;
+    for (const Worth worth : earlier_) front.add(worth);
+    const bool is_first = shorts_.empty();
+    std::vector<std::pair<double, Prospect*>> hopeful;
+    for (Prospect& prospect : prospects_) {
+      const double lead = front.lead(estimate_bias_.applied(prospect.expected));
+      if (!prospect.is_tried && (is_first || lead * kEstimateMargin > 1))
+        hopeful.emplace_back(lead, &prospect);
+    }
+    std::vector<Prospect*> chosen;
+    std::vector<Point> points;
+    while (!hopeful.empty() && chosen.size() < guide_.round) {
+      const auto best = std::ranges::max_element(hopeful, {}, [&](const auto& entry) {
+        return is_pareto_ ? front.lead(estimate_bias_.applied(entry.second->expected))
+                          : entry.first;
+      });
+      chosen.push_back(best->second);
+      chosen.back()->is_tried = true;
+      points.push_back(with_knobs(*chosen.back()));
+      front.add(estimate_bias_.applied(chosen.back()->expected));
+      hopeful.erase(best);
+    }
+    const Results results = run_at(points, Length::kShort);
+    for (std::size_t i = 0; i < chosen.size(); ++i)
+      if (results[i]) estimate_bias_.learn(chosen[i]->expected, worth_of(*results[i]));
+    return !chosen.empty() && trials_.full_runs_left() > 0;
+  }
+
+  Point tune(const Point& start, Length length) {
+    const Trial* base = trials_.find(start, length);
+    if (!base) return start;
+    const Rate rate = [&](std::span<const Point> points) {
+      std::vector<double> merits;
+      for (const Trial* trial : run_at(points, length))
+        merits.push_back(trial ? worth_of(*trial).first * worth_of(*trial).second : 0);
+      return merits;
+    };
+    return tune_knobs(guide_, start, rate, kInfinity, [&](const Point& point) {
+      const Trial* trial = trials_.find(point, length);
+      std::vector<std::uint32_t> idle = (trial ? trial : base)->idle_knobs;
+      // Estimates have chosen among a few loads, and a front needs them all.
+      const Question& question = guide_.space.question();
+      if (question.has_load_knob && (is_pareto_ || question.knobs.front().domain.size() <= 16))
+        idle.push_back(0);
+      return idle;
+    });
+  }
+
+  /// With a worker more or less, the next load, or in another branch.
+  std::vector<Point> neighbours(const Point& point) const {
+    std::vector<Point> near;
+    const auto add = [&](const auto& change) {
+      Point other = point;
+      change(other);
+      if (other != point && guide_.space.has_fleet(other)) near.push_back(std::move(other));
+    };
+    for (std::size_t pool = 0; pool < 2 && point.replicas.at(pool) > 0; ++pool)
+      for (const int step : {-1, 1}) add([&](Point& other) { other.replicas.at(pool) += step; });
+    if (const Question& question = guide_.space.question(); question.has_load_knob) {
+      const std::uint32_t last = question.knobs.front().domain.size() - 1;
+      add([&](Point& other) { other.knobs.front() = std::min(other.knobs.front() + 1, last); });
+      add([&](Point& other) { other.knobs.front() = std::max(other.knobs.front(), 1U) - 1; });
+    }
+    for (const std::uint32_t branch : guide_.branches)
+      if (guide_.branches.size() <= 8 && guide_.space.has_same_layouts(point, branch))
+        add([&](Point& other) { other.branch = branch; });
+    return near;
+  }
+
+  /// Tunes the best few fleets, and looks around them.
+  void climb_from_leaders(double most_work) {
+    std::vector<Point> visited;
+    while (trials_.work() < most_work && !guide_.is_tired()) {
+      Results fresh = shorts_;
+      std::erase_if(fresh, [&](const Trial* trial) {
+        return std::ranges::any_of(visited, [&](const Point& old) {
+          return old.same_fleet(trial->point) && load_of(old) == load_of(trial->point);
+        });
+      });
+      const Trial* leader = best_of(fresh, short_front_);
+      if (leader == nullptr || short_front_.lead(worth_of(*leader)) * 1.1 < 1) return;
+      visited.push_back(leader->point);
+      const Point tuned = tune(leader->point, Length::kShort);
+      visited.push_back(tuned);
+      const Trial* top = trials_.find(tuned, Length::kShort);
+      if (top != nullptr && short_front_.lead(worth_of(*top)) >= 1)
+        run_at(neighbours(tuned), Length::kShort);
+    }
+  }
+
+  std::uint32_t load_of(const Point& point) const {
+    return guide_.space.question().has_load_knob ? point.knobs.front() : 0;
+  }
+
+  /// Gives full runs to those whose short runs could lead.
+  void confirm() {
+    Results waiting;
+    for (const Trial* trial : shorts_) {
+      const auto is_twin = [&](const Trial* other) {
+        return other->point.same_fleet(trial->point) &&
+               other->outcome.metrics.values == trial->outcome.metrics.values;
+      };
+      if (std::ranges::none_of(waiting, is_twin)) waiting.push_back(trial);
+    }
+    const std::size_t at_least = is_outclassed() ? 1 : 4;
+    for (std::size_t done = 0; trials_.full_runs_left() > 0;) {
+      if (done >= at_least && (guide_.is_tired() || is_outclassed()) && !full_front_.empty())
+        return;
+      Front front = full_front_;
+      std::vector<Point> points;
+      while (!waiting.empty() && points.size() < (guide_.round + 1) / 2) {
+        const auto best = std::ranges::max_element(waiting, {}, [&](const Trial* trial) {
+          return front.lead(short_bias_.applied(worth_of(*trial)));
+        });
+        const Worth expected = short_bias_.applied(worth_of(**best));
+        if (done >= at_least && full_front_.lead(expected) * kShortMargin < 1) break;
+        if (is_pareto_) front.add(expected);
+        points.push_back((*best)->point);
+        waiting.erase(best);
+      }
+      if (points.empty() || (full_front_.empty() && done >= 4 * at_least)) return;
+      run_full(points);
+      done += points.size();
+    }
+  }
+
+  /// Short runs may be blind to what only the whole traffic brings out.
+  void polish() {
+    for (const Trial* last = nullptr; !guide_.is_tired();) {
+      const Trial* leader = best_of(fulls_, full_front_);
+      if (leader == last) return;
+      last = leader;
+      std::vector<Point> near = neighbours(tune(leader->point, Length::kFull));
+      std::erase_if(near, [&](const Point& point) {
+        const Trial* opening = guide_.is_tired() ? nullptr : run_at({&point, 1}, Length::kShort)[0];
+        return opening == nullptr ||
+               full_front_.lead(short_bias_.applied(worth_of(*opening))) * 1.1 < 1;
+      });
+      run_full(near);
+    }
+  }
+
+  void count_ruled_out() const {
+    for (const Prospect& prospect : prospects_) {
+      const bool is_beaten = !is_pareto_ && (prospect.most_worth < rival_ ||
+                                             full_front_.lead({prospect.most_worth}) < 1);
+      if (!prospect.is_tried && (is_beaten || prospect.most_worth == 0))
+        guide_.ruled_out += prospect.candidates;
+    }
+  }
+
+  /// By how much what was found has exceeded what was expected, at best.
+  class Bias {
+   public:
+    void learn(Worth expected, Worth found) {
+      if (expected.first <= 0 || found.first <= 0) return;
+      ratios_.push_back({found.first / expected.first, found.second / expected.second});
+      const auto high = [&](double Worth::* axis) {
+        std::ranges::sort(ratios_, std::greater{}, axis);
+        return std::min(ratios_[ratios_.size() / 8].*axis, 2.0);
+      };
+      factor_ = {high(&Worth::first), high(&Worth::second)};
+    }
+    Worth applied(Worth worth) const {
+      return {worth.first * factor_.first, worth.second * factor_.second};
+    }
+
+   private:
+    std::vector<Worth> ratios_;
+    Worth factor_{1, 1};
+  };
+
+  const Guide& guide_;
+  Trials& trials_;
+  double rival_;
+  bool is_pareto_;
+  std::vector<Prospect> prospects_;
+  std::vector<std::uint32_t> knobs_;  // the best settings known
+  std::vector<Worth> earlier_;        // the front of other groups
+  std::set<const Trial*> seen_;
+  Results shorts_;
+  Results fulls_;
+  Front short_front_;
+  Front full_front_;
+  Bias estimate_bias_;
+  Bias short_bias_;
+};
+
+}  // namespace
+
+double expected_best(const Guide& guide) {
+  double best = 0;
+  for (const Prospect& prospect : list_prospects(guide))
+    best = std::max(best, prospect.expected.first);
+  return best;
+}
+
+void find_best_score(const Guide& guide, double rival) { BestScore(guide, rival).run(); }
+
+}  // namespace servecast::study::search

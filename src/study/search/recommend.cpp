@@ -1,0 +1,311 @@
+#include "study/search/recommend.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <set>
+#include <utility>
+
+#include "base/error.h"
+#include "model/layout.h"
+#include "report/figures.h"
+#include "study/capacity/capacity.h"
+#include "study/launch/launch.h"
+#include "study/runs/threads.h"
+#include "study/search/methods.h"
+#include "study/traffic.h"
+
+namespace servecast::study {
+namespace {
+
+using config::Algorithm;
+using search::Length;
+using search::Point;
+using search::Trial;
+using Status = Outcome::Status;
+
+/// A space this small is run whole.
+constexpr double kSmallSpace = 24;
+constexpr int kMostChosenGpus = 4096;
+
+std::string status_of(const Trial& trial) {
+  const std::string_view category = trial.verdict.category;
+  if (category.empty()) return "feasible";
+  if (category == "candidate_materialization") return "unsupported";
+  if (category == "runtime_timeout") return "timed_out";
+  if (category == "resource_limit") return "resource_limited";
+  return category == "replay_runtime" ? "failed" : "infeasible";
+}
+
+/// Whether they are one deployment with two scheduler limits, neither of which was reached.
+bool is_same_in_effect(const search::Question& question, const Trial& one, const Trial& other) {
+  if (one.verdict.score != other.verdict.score || !one.point.same_fleet(other.point)) return false;
+  for (std::size_t i = 0; i < question.knobs.size(); ++i) {
+    const std::string& key = question.knobs[i].key;
+    const bool is_limit = key.ends_with("max_sequences") || key.ends_with("max_batched_tokens");
+    if (!is_limit && one.point.knobs[i] != other.point.knobs[i]) return false;
+  }
+  return std::ranges::all_of(one.outcome.metrics.values, [&](const auto& metric) {
+    const bool is_by_wall_clock =
+        metric.first == "wall_time_ms" || metric.first.ends_with("_per_s");
+    return is_by_wall_clock || other.outcome.metrics[metric.first] == metric.second;
+  });
+}
+
+class Recommender {
+ public:
+  Recommender(const config::Inputs& inputs, RunnerOptions options)
+      : question_(search::read_question(inputs)),
+        runner_(with_cpu_limit(std::move(options), question_.fixed.root)),
+        space_(question_, runner_.planner()),
+        goal_(question_, settled_example()) {}
+
+  Recommendation run() && {
+    const config::Search& search = question_.search;
+    const bool chooses_budget = question_.is_by_flags && !search.max_candidate_gpus;
+    if (search.algorithm == Algorithm::kGuided || chooses_budget)
+      estimator_.emplace(space_, runner_);
+    if (chooses_budget && estimator_ && goal_.sizes_fleet()) {
+      const double ample = std::min<double>(4 * estimator_->gpus_for_load(), kMostChosenGpus);
+      space_.set_max_gpus(std::max<int>(space_.max_gpus(), std::bit_ceil<unsigned>(ample)));
+    }
+    space_.require_candidates();
+
+    search::Trials trials(space_, goal_, runner_, estimator_ ? &*estimator_ : nullptr);
+    result_.interrupted = is_interrupted([&] { explore(trials); });
+    if (result_.interrupted && trials.full_runs() == 0)
+      throw Error(Error::Kind::kInterrupted, "interrupted");
+    if (search.algorithm == Algorithm::kExhaustive) trials.trim(search::kMostKept);
+    describe_question(trials);
+    describe_trials(trials);
+    if (result_.selected.empty()) {
+      find_obstacles();
+    } else {
+      describe_best();
+    }
+    return std::move(result_);
+  }
+
+ private:
+  template <typename Work>
+  static bool is_interrupted(Work work) {
+    try {
+      work();
+    } catch (const Error& error) {
+      if (error.kind() != Error::Kind::kInterrupted) throw;
+      return true;
+    }
+    return false;
+  }
+
+  /// A candidate whose trace has been read, so that a bad one is an error and not a row.
+  config::Scenario settled_example() {
+    config::Scenario scenario = space_.branches().front().scenario;
+    if (const auto& trace = runner_.planner().trace(scenario, runner_.options().progress))
+      settle_trace(scenario, *trace);
+    return scenario;
+  }
+
+  void explore(search::Trials& trials) {
+    const config::Search& search = question_.search;
+    if (search.algorithm == Algorithm::kRandom) {
+      search::search_randomly(space_, goal_, trials);
+    } else if (search.algorithm == Algorithm::kExhaustive || !estimator_ ||
+               space_.size() <= std::min<double>(kSmallSpace, search.max_trials)) {
+      search::search_exhaustively(space_, trials);
+    } else {
+      result_.coverage.out_of_bounds = search::search_guided(space_, goal_, *estimator_, trials);
+    }
+  }
+
+  void describe_question(const search::Trials& trials) {
+    result_.written = question_.written;
+    result_.target = goal_.target();
+    result_.score_label = goal_.label();
+    result_.algorithm = question_.search.algorithm;
+    result_.sizes_fleet = goal_.sizes_fleet();
+    result_.score_is_latency = goal_.is_latency();
+    result_.limits = goal_.limits();
+    result_.warnings = space_.warnings();
+    std::ranges::copy(trials.unused_keys(), std::back_inserter(result_.warnings));
+
+    Coverage& coverage = result_.coverage;
+    coverage.size = space_.size(/*with_problems=*/true);
+    coverage.without_room = coverage.size - space_.size();
+    coverage.out_of_bounds = std::floor(coverage.out_of_bounds);
+    coverage.max_gpus = space_.max_gpus();
+    coverage.full_runs = trials.full_runs();
+    coverage.repeats = trials.repeats();
+    std::set<Point> short_only;
+    for (const Trial& trial : trials.all()) {
+      if (trial.length == Length::kFull) {
+        ++coverage.by_status[status_of(trial)];
+        continue;
+      }
+      ++coverage.short_runs;
+      if (!trials.find(trial.point, Length::kFull)) short_only.insert(trial.point);
+    }
+    coverage.short_only = std::ssize(short_only);
+    coverage.out_of_bounds +=
+        std::min(0.0, coverage.size - coverage.without_room - coverage.out_of_bounds -
+                          coverage.short_only - coverage.full_runs);
+    coverage.out_of_bounds = std::max(coverage.out_of_bounds, 0.0);
+  }
+
+  std::string describe_workers(const Point& point) const {
+    const config::Engine& engine = space_.branches()[point.branch].scenario.engine;
+    std::string text;
+    for (std::size_t pool = 0; pool < engine.workers.size(); ++pool) {
+      const search::Layout& layout = space_.shape(point, pool).layout;
+      const std::optional<model::AfdLayout>& afd = layout.afd;
+      text += fmt::format("{}{}{}{} x {}", pool > 0 ? " + " : "", point.replicas.at(pool),
+                          engine.hands_off() ? " " : "",
+                          engine.hands_off() ? config::name_of(engine.workers[pool].role) : "",
+                          afd ? fmt::format("{}A{}F nodes, TP {}, EP {}", afd->attention_nodes,
+                                            afd->ffn_nodes, afd->attention_tensor, afd->ffn_expert)
+                              : model::describe(layout.sizes));
+    }
+    return text;
+  }
+
+  Candidate describe(const Trial& trial) {
+    const search::Branch& branch = space_.branches()[trial.point.branch];
+    Candidate candidate{.status = status_of(trial),
+                        .category = std::string(trial.verdict.category),
+                        .reason = trial.verdict.reason,
+                        .score = trial.verdict.score,
+                        .per_user = trial.verdict.worth.second,
+                        .gpus = trial.gpus,
+                        .cost = trial.cost,
+                        .strain = trial.verdict.strain,
+                        .outcome = trial.outcome,
+                        .mode = branch.document.root.find_path("engine.mode")->text,
+                        .hardware = branch.hardware,
+                        .workers = describe_workers(trial.point),
+                        .settings = branch.settings};
+    for (const std::uint32_t knob : branch.knobs)
+      if (std::ranges::count(trial.idle_knobs, knob) == 0)
+        candidate.settings.push_back(
+            search::describe_setting(question_.knobs[knob], trial.point.knobs[knob]));
+    if (trial.outcome.status == Status::kRefused) return candidate;
+    std::vector<config::IdleKey> idle;
+    config::Scenario& scenario = candidate.scenario.emplace(space_.scenario(trial.point, idle));
+    candidate.setup = runner_.planner().plan(scenario).setup;
+    candidate.configuration = config::resolved_document(scenario);
+    return candidate;
+  }
+
+  void describe_trials(const search::Trials& trials) {
+    std::vector<const Trial*> rows;
+    std::map<const Trial*, std::size_t> row_of;
+    for (const Trial& trial : trials.all()) {
+      if (trial.length != Length::kFull || trial.is_trimmed) continue;
+      row_of[&trial] = rows.size();
+      rows.push_back(&trial);
+    }
+    result_.candidates.resize(rows.size());
+    on_threads(rows.size(), runner_.options().threads, ignore_progress,
+               [&](std::size_t i, const Progress&) { result_.candidates[i] = describe(*rows[i]); });
+    std::vector<const Trial*> kept;
+    for (const Trial* trial : trials.ranked()) {
+      const auto is_twin = [&](const Trial* other) {
+        return is_same_in_effect(question_, *trial, *other);
+      };
+      if (std::ranges::any_of(kept, is_twin)) continue;
+      kept.push_back(trial);
+      result_.selected.push_back(row_of.at(trial));
+    }
+    if (!kept.empty()) best_ = kept.front()->point;
+    if (kept.empty() || result_.is_pareto()) return;
+
+    // Errors in timing of this size can turn the order of two candidates round.
+    double doubt = 1;
+    if (const auto& factors = result_.best().setup.trust.factors) {
+      const report::Interval& interval = goal_.is_about_ttft() ? factors->ttft : factors->tpot;
+      doubt = std::sqrt(interval.high / interval.low);
+    }
+    for (std::size_t rank = 1; rank < kept.size(); ++rank)
+      result_.candidates[result_.selected[rank]].is_close =
+          kept[rank]->verdict.worth.first * doubt >= kept.front()->verdict.worth.first;
+  }
+
+  void describe_best() {
+    if (result_.is_pareto()) return;
+    std::vector<config::IdleKey> idle;
+    config::Scenario scenario = space_.scenario(best_, idle);
+    const Plan plan = runner_.planner().plan(scenario);
+    try {
+      result_.launch_commands = launch_commands(scenario, plan);
+    } catch (const Error& error) {
+      result_.warnings.push_back(fmt::format("There is no launch command: {}", error.what()));
+    }
+    const bool has_limits = !goal_.limits().empty() || goal_.sizes_fleet();
+    if (result_.interrupted || !has_limits) return;
+    result_.interrupted = is_interrupted([&] {
+      const Headroom headroom = find_headroom(scenario, goal_.limits(), runner_);
+      result_.headroom = headroom.sentence;
+      result_.headroom_factor = headroom.factor;
+    });
+  }
+
+  void find_obstacles() {
+    if (result_.interrupted) return;
+    if (!estimator_) estimator_.emplace(space_, runner_);
+    for (const Limit& limit : goal_.limits()) {
+      if (limit.latency != Limit::Latency::kTtft || limit.is_mean()) continue;
+      const auto [fastest, ms] = fastest_prefill(limit.percentile);
+      if (ms <= limit.bound_ms) continue;
+      const search::Demand::Prompt& prompt =
+          estimator_->demand(fastest).prompt_at(limit.percentile);
+      const std::string name = limit.name();
+      result_.obstacles.push_back(fmt::format(
+          "The {} prompt is {} tokens{}: {} on an idle worker of the fastest layout, {}.",
+          name.substr(0, name.find(' ')), report::grouped(prompt.length),
+          prompt.reusable * 20 > prompt.length
+              ? fmt::format(", {} of them cached at best", report::grouped(prompt.reusable))
+              : "",
+          report::time_span(ms), model::describe(space_.shape(fastest, 0).layout.sizes)));
+    }
+  }
+
+  std::pair<Point, double> fastest_prefill(double percentile) const {
+    std::pair<Point, double> fastest{{}, 0};
+    for (std::uint32_t branch = 0; branch < space_.branches().size(); ++branch) {
+      const std::vector<search::Shape>& shapes = space_.branches()[branch].pools.front();
+      for (std::uint32_t i = 0; i < shapes.size() && estimator_; ++i) {
+        if (!shapes[i].problem.empty() || shapes[i].gpus > space_.max_gpus()) continue;
+        const Point point{.branch = branch, .shapes = {i, 0}};
+        const double ms = estimator_->idle_ttft_ms(point, percentile);
+        if (fastest.second == 0 || ms < fastest.second) fastest = {point, ms};
+      }
+    }
+    return fastest;
+  }
+
+  search::Question question_;
+  Runner runner_;
+  search::Space space_;
+  search::Goal goal_;
+  std::optional<search::Estimator> estimator_;
+  Point best_;
+  Recommendation result_;
+};
+
+}  // namespace
+
+std::string Candidate::layout() const {
+  return fmt::format("{} on {}{}{}", workers, hardware, setup.backend.empty() ? "" : ", ",
+                     setup.backend);
+}
+
+double Coverage::unvisited() const {
+  return std::max(0.0, size - without_room - out_of_bounds - short_only - full_runs);
+}
+
+Recommendation recommend(const config::Inputs& inputs, RunnerOptions options) {
+  return Recommender(inputs, std::move(options)).run();
+}
+
+}  // namespace servecast::study

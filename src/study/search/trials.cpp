@@ -1,0 +1,235 @@
+#include "study/search/trials.h"
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+#include <set>
+#include <tuple>
+
+#include "base/error.h"
+#include "study/runs/threads.h"
+
+namespace servecast::study::search {
+namespace {
+
+using Status = Outcome::Status;
+
+/// Fewer than this many requests say too little.
+constexpr std::int64_t kFewestEnds = 96;
+/// Reading and planning a candidate, in full runs.
+constexpr double kOverhead = 0.03;
+
+Verdict verdict_on_failure(const Outcome& outcome) {
+  std::string_view category = "replay_runtime";
+  if (outcome.status == Status::kTimedOut) category = "runtime_timeout";
+  if (outcome.status == Status::kOutOfMemory) category = "resource_limit";
+  if (outcome.status == Status::kRefused) {
+    const bool lacks_room = outcome.error.find("does not fit") != std::string::npos ||
+                            outcome.error.find("cannot hold") != std::string::npos;
+    category = lacks_room ? "kv_capacity" : "candidate_materialization";
+  }
+  return {.category = category,
+          .reason = outcome.error,
+          .strain = std::numeric_limits<double>::infinity(),
+          .is_lost = true};
+}
+
+bool is_idle(const Dimension& knob, std::uint32_t index, const std::vector<config::IdleKey>& idle) {
+  const auto has = [&](const std::string& key) {
+    return std::ranges::count(idle, key, &config::IdleKey::key) > 0;
+  };
+  if (!knob.is_bundle) return has(knob.key);
+  return std::ranges::all_of(knob.domain.at(index).items, [&](const config::Value& setting) {
+    return has(knob.key + '.' + setting.key);
+  });
+}
+
+std::vector<const Trial*> front_of(std::vector<const Trial*> feasible) {
+  std::ranges::stable_sort(feasible, std::greater{}, [](const Trial* trial) {
+    return std::pair(trial->verdict.worth.second, trial->verdict.worth.first);
+  });
+  std::vector<const Trial*> front;
+  for (const Trial* trial : feasible) {
+    const Worth own = trial->verdict.worth;
+    const Worth last = front.empty() ? Worth{-1} : front.back()->verdict.worth;
+    if (own.first > last.first || (own.first == last.first && own.second == last.second))
+      front.push_back(trial);
+  }
+  std::ranges::stable_sort(front, {},
+                           [](const Trial* trial) { return trial->verdict.worth.second; });
+  return front;
+}
+
+}  // namespace
+
+struct Trials::Pending {
+  Trial trial;
+  Point plain;  // with each idle knob at its first value
+  std::optional<Job> job{};
+  std::vector<config::IdleKey> idle{};
+  double share = 1;  // of the traffic
+};
+
+bool ranks_before(const Goal& goal, const Trial& one, const Trial& other) {
+  const auto key = [&](const Trial& trial) {
+    const Metrics& metrics = trial.outcome.metrics;
+    const bool breaks_ties = goal.sizes_fleet();
+    // Without an SLA there is no goodput, and the room under the limits decides.
+    return std::tuple(
+        -trial.verdict.score, trial.gpus,
+        breaks_ties ? -metrics["goodput_output_throughput_tok_s"] : 0,
+        breaks_ties && !metrics.find("goodput_output_throughput_tok_s") ? trial.verdict.strain : 0,
+        breaks_ties ? metrics["mean_e2e_latency_ms"] : 0);
+  };
+  return key(one) == key(other) ? one.point < other.point : key(one) < key(other);
+}
+
+std::optional<Opening> Trials::opening(const Point& point, const config::Scenario& scenario,
+                                       Length length) const {
+  if (length == Length::kFull || estimator_ == nullptr) return std::nullopt;
+  const Demand& demand = estimator_->demand(point);
+  const config::Traffic& traffic = scenario.traffic;
+  const std::int64_t counted = count_requests(traffic);
+  Opening opening{.requests = counted > 0 ? counted : static_cast<std::int64_t>(demand.requests)};
+  if (demand.slots > 0) opening.slots = traffic.agents.lanes.value_or(traffic.load.concurrency);
+  const std::int64_t share = opening.requests / (length == Length::kGlance ? 20 : 5);
+  opening.ends = std::max({share, kFewestEnds, std::min(2 * opening.slots, opening.requests / 2)});
+  if (!demand.is_fixed || 2 * opening.ends > opening.requests) return std::nullopt;
+  return opening;
+}
+
+Trials::Pending Trials::prepare(const Point& point, Length length) const {
+  Pending pending{{point, Length::kFull, space_.gpus(point), goal_.cost(space_, point)}, point};
+  const Question& question = space_.question();
+  try {
+    Job job{.scenario = space_.scenario(point, pending.idle),
+            .timeout_seconds = question.search.candidate_timeout_seconds,
+            .limits = goal_.limits(),
+            .must_hold_context = true};
+    job.opening = opening(point, job.scenario, length);
+    if (job.opening) {
+      pending.trial.length = length;
+      pending.share = static_cast<double>(job.opening->ends) / job.opening->requests;
+    }
+    pending.job = std::move(job);
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::kInterrupted) throw;
+    pending.trial.outcome = {Status::kRefused, error.what()};
+  }
+  for (const std::uint32_t knob : space_.branches()[point.branch].knobs) {
+    if (pending.idle.empty() || !is_idle(question.knobs[knob], point.knobs[knob], pending.idle))
+      continue;
+    pending.trial.idle_knobs.push_back(knob);
+    pending.plain.knobs[knob] = 0;
+  }
+  return pending;
+}
+
+const Trial* Trials::find(const Point& point, Length length) const {
+  const auto found = known_.find({point, length});
+  return found == known_.end() ? nullptr : found->second;
+}
+
+std::vector<const Trial*> Trials::run(std::span<const Point> points, Length length) {
+  std::vector<const Point*> unknown;
+  for (const Point& point : points)
+    if (!find(point, length)) unknown.push_back(&point);
+  std::vector<Pending> prepared(unknown.size());
+  const RunnerOptions& options = runner_.options();
+  on_threads(unknown.size(), options.threads, options.progress,
+             [&](std::size_t i, const Progress&) { prepared[i] = prepare(*unknown[i], length); });
+
+  std::vector<Pending> batch;
+  std::vector<Job> jobs;
+  std::set<Point> in_batch;
+  std::vector<std::pair<Point, Length>> meant;
+  std::int64_t left = full_runs_left();
+  for (Pending& pending : prepared) {
+    meant.emplace_back(pending.plain, pending.trial.length);
+    if (find(pending.plain, pending.trial.length) != nullptr || in_batch.contains(pending.plain)) {
+      ++repeats_;
+    } else if (pending.trial.length != Length::kFull || left-- > 0) {
+      in_batch.insert(pending.plain);
+      if (pending.job) jobs.push_back(std::move(*pending.job));
+      batch.push_back(std::move(pending));
+    }
+  }
+  std::vector<Outcome> outcomes;
+  try {
+    runner_.run(jobs, outcomes);
+  } catch (const Error&) {
+    record(batch, outcomes);
+    throw;
+  }
+  record(batch, outcomes);
+
+  for (std::size_t i = 0; i < unknown.size(); ++i)
+    if (const Trial* trial = find(meant[i].first, meant[i].second))
+      known_[{*unknown[i], length}] = trial;
+  std::vector<const Trial*> results;
+  results.reserve(points.size());
+  for (const Point& point : points) results.push_back(find(point, length));
+  return results;
+}
+
+void Trials::record(std::vector<Pending>& batch, std::vector<Outcome>& outcomes) {
+  auto next = outcomes.begin();
+  for (Pending& pending : batch) {
+    Trial& trial = pending.trial;
+    if (pending.job) trial.outcome = std::move(*next++);
+    if (trial.outcome.status == Status::kNotRun) continue;
+    trial.verdict = trial.outcome.status == Status::kDone ? goal_.judge(trial.outcome, trial.cost)
+                                                          : verdict_on_failure(trial.outcome);
+    full_runs_ += trial.length == Length::kFull ? 1 : 0;
+    work_ += pending.share + kOverhead;
+    ++prepared_;
+    for (config::IdleKey& idle : pending.idle) {
+      Use& use = idle_keys_[idle.key];
+      ++use.idle_in;
+      if (use.complaint.empty()) use.complaint = std::move(idle.complaint);
+    }
+    const Trial& kept = trials_.emplace_back(std::move(trial));
+    known_[{pending.plain, kept.length}] = &kept;
+  }
+}
+
+std::vector<const Trial*> Trials::ranked() const {
+  std::vector<const Trial*> feasible;
+  for (const Trial& trial : trials_)
+    if (trial.is_feasible() && !trial.is_trimmed) feasible.push_back(&trial);
+  std::ranges::sort(feasible, [&](const Trial* one, const Trial* other) {
+    return ranks_before(goal_, *one, *other);
+  });
+  return goal_.kind() == Goal::Kind::kPareto ? front_of(std::move(feasible)) : feasible;
+}
+
+void Trials::trim(std::size_t most) {
+  std::vector<const Trial*> best = ranked();
+  // A tenth of the room is for the nearest misses, which an answer needs.
+  best.resize(std::min(best.size(), most - (most / 10)));
+  std::set<const Trial*> kept(best.begin(), best.end());
+  const double best_cost = best.empty() ? std::numeric_limits<double>::infinity() : best[0]->cost;
+  std::vector<Trial*> others;
+  for (Trial& trial : trials_)
+    if (!trial.is_trimmed && !kept.contains(&trial)) others.push_back(&trial);
+  std::ranges::stable_sort(others, {}, [&](const Trial* trial) {
+    return std::tuple(trial->is_feasible(), trial->cost >= best_cost, trial->verdict.strain,
+                      -trial->verdict.score);
+  });
+  for (std::size_t i = most - best.size(); i < others.size(); ++i) {
+    others[i]->outcome = {others[i]->outcome.status};
+    others[i]->verdict.reason = {};
+    others[i]->is_trimmed = true;
+  }
+}
+
+std::vector<std::string> Trials::unused_keys() const {
+  std::vector<std::string> complaints;
+  for (const auto& [key, use] : idle_keys_)
+    if (use.idle_in == prepared_ && !use.complaint.empty() &&
+        space_.question().written.find_path(key) != nullptr)
+      complaints.push_back(use.complaint);
+  return complaints;
+}
+
+}  // namespace servecast::study::search
