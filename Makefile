@@ -19,7 +19,7 @@ CXX_FILES = $(shell find python src tests tools -name '*.cpp' -o -name '*.h')
 
 command: .venv/build.stamp
 	$(CONFIGURE)
-	cmake --build build --target servecast
+	cmake --build build --target servecast servecast-live
 
 run: command
 	build/servecast predict -c examples/chat.yaml --output-dir build/chat-run --overwrite

@@ -2,19 +2,23 @@
 # the installer knows, so each has its own copy of the shared libraries.
 
 # Set in every build, so that packing a wheel from a build folder links nothing again.
-set_target_properties(servecast PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/servecast")
+set_target_properties(servecast servecast-live PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/servecast")
 set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN")
 if(NOT SKBUILD)
   return()
 endif()
 
-install(TARGETS servecast DESTINATION "${SKBUILD_SCRIPTS_DIR}")
+install(TARGETS servecast servecast-live DESTINATION "${SKBUILD_SCRIPTS_DIR}")
 install(TARGETS _core DESTINATION servecast)
 
 foreach(soname libsimdjson.so.33 libz-ng.so.2)
   file(REAL_PATH "${SERVECAST_DEPS}/lib/${soname}" library)
   install(FILES "${library}" RENAME ${soname} DESTINATION "${SKBUILD_DATA_DIR}/lib/servecast")
   install(FILES "${library}" RENAME ${soname} DESTINATION servecast)
+endforeach()
+foreach(soname libprometheus-cpp-core.so.1.3 libsodium.so.23 libzmq.so.5)
+  file(REAL_PATH "${SERVECAST_DEPS}/lib/${soname}" library)
+  install(FILES "${library}" RENAME ${soname} DESTINATION "${SKBUILD_DATA_DIR}/lib/servecast")
 endforeach()
 
 set(licenses "${SKBUILD_METADATA_DIR}/licenses/third_party")

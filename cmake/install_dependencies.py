@@ -16,7 +16,7 @@ from rattler.package import BuildString
 def record(line: str, channel_url: str) -> RepoDataRecord:
     digest, path = line.split()
     subdir, file_name = path.split("/")
-    name, version, build = file_name.removesuffix(".conda").rsplit("-", 2)
+    name, version, build = file_name.removesuffix(".conda").removesuffix(".tar.bz2").rsplit("-", 2)
     sha256 = bytes.fromhex(digest)
     package = PackageRecord(name, version, BuildString(build), 0, subdir, sha256=sha256)
     return RepoDataRecord(package, file_name, channel_url + path, channel_url)

@@ -5,14 +5,12 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/error.h"
 #include "base/spelling.h"
-#include "cli/commands.h"
 #include "cli/terminal.h"
 
 namespace servecast::cli {
@@ -22,24 +20,6 @@ constexpr const char* kExamples = R"(Examples:
   servecast predict --model Qwen/Qwen3-32B --hardware h200 --isl 2000 --osl 300 --rate 4
   servecast profile chat.jsonl
   servecast recommend --model Qwen/Qwen3-32B --hardware h200 --trace chat.jsonl --slo 'p99_ttft<2s')";
-
-struct Entry {
-  std::string_view name;
-  std::string_view help;
-  void (*define)(Command&);
-};
-
-constexpr auto kCommands = std::to_array<Entry>({
-    {"predict", "Simulate a deployment under some traffic", define_predict},
-    {"recommend", "Search for the best deployment", define_recommend},
-    {"capacity", "Find the most load at which a deployment holds its limits", define_capacity},
-    {"compare", "Run several configurations on the same traffic", define_compare},
-    {"report", "Write an HTML page for a saved run, comparison or search", define_report},
-    {"deploy", "Print the commands or files that launch a deployment", define_deploy},
-    {"profile", "Describe a trace: lengths, rates and reusable prefixes", define_profile},
-    {"data", "List or show the known models and GPUs", define_data},
-    {"schema", "Print every key of the configuration", define_schema},
-});
 
 [[noreturn]] void refuse_unknown(std::string_view kind, std::string_view typed,
                                  const std::vector<std::string>& known) {
@@ -113,7 +93,7 @@ void Command::arguments(const std::string& name, const std::string& help, int le
 
 void Command::on_run(std::function<void()> run) { app_.callback(std::move(run)); }
 
-void run_command_line(int argc, const char* const* argv) {
+void run_command_line(int argc, const char* const* argv, std::span<const Entry> commands) {
   CLI::App app("Predicts how an LLM deployment will behave, without a GPU.", "servecast");
   app.set_version_flag("--version", "servecast " SERVECAST_VERSION);
   app.require_subcommand(0, 1);
@@ -121,10 +101,11 @@ void run_command_line(int argc, const char* const* argv) {
   app.get_formatter()->column_width(32);
   app.get_formatter()->right_column_width(68);
   app.get_formatter()->enable_footer_formatting(false);
-  for (const Entry& entry : kCommands) {
+  for (const Entry& entry : commands) {
     Command command(*app.add_subcommand(std::string(entry.name), std::string(entry.help)));
     // Declaring the options of every command would slow each start.
-    if (std::find(argv + 1, argv + argc, entry.name) != argv + argc) entry.define(command);
+    if (entry.define && std::find(argv + 1, argv + argc, entry.name) != argv + argc)
+      entry.define(command);
   }
 
   try {

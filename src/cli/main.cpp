@@ -25,7 +25,7 @@ int report_failure(Error::Kind kind, std::string_view message, std::string_view 
 int main(int argc, char** argv) {
   servecast::cli::handle_signals();
   try {
-    servecast::cli::run_command_line(argc, argv);
+    servecast::cli::run_program(argc, argv);
     return 0;
   } catch (const Error& error) {
     return report_failure(error.kind(), error.what());

@@ -39,11 +39,13 @@ def test_the_command_and_the_module_give_the_same_answer(prefix, tmp_path):
     assert from_python == summary["mean_ttft_ms"] > 0
 
 
-@pytest.mark.parametrize("binary", ["bin/servecast", "lib/*/site-packages/servecast/_core.*.so"])
+@pytest.mark.parametrize(
+    "binary", ["bin/servecast", "bin/servecast-live", "lib/*/site-packages/servecast/_core.*.so"]
+)
 def test_libraries_come_from_the_wheel_or_the_system(prefix, binary):
     (path,) = prefix.glob(binary)
     found = dict(line.split()[0:3:2] for line in output("ldd", path).splitlines() if "=>" in line)
-    system = ("libc.", "libm.", "libgcc_s.", "libpthread.", "libstdc++.")
+    system = ("libc.", "libm.", "libgcc_s.", "libpthread.", "librt.", "libstdc++.")
     shipped = {name for name, place in found.items() if place.startswith(str(prefix))}
     assert shipped == {name for name in found if not name.startswith(system)} != set()
 

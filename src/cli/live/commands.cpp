@@ -1,0 +1,17 @@
+#include "cli/live/commands.h"
+
+#include <map>
+#include <vector>
+
+#include "cli/live_commands.h"
+
+namespace servecast::cli {
+
+void run_program(int argc, char** argv) {
+  const std::map<std::string_view, void (*)(Command&)> definitions = {};
+  std::vector<Entry> commands = kLiveCommands;
+  for (Entry& entry : commands) entry.define = definitions.at(entry.name);
+  run_command_line(argc, argv, commands);
+}
+
+}  // namespace servecast::cli

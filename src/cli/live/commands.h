@@ -1,0 +1,6 @@
+#pragma once
+
+#include "cli/command.h"
+
+/// Each declares a command's options and what it does, in the file of its name.
+namespace servecast::cli {}  // namespace servecast::cli

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <initializer_list>
+
+#include "cli/command_line.h"
+
+namespace servecast::cli {
+
+/// The commands that `servecast` hands to `servecast-live`, so that it loads none of their
+/// libraries. live/commands.cpp defines them.
+inline constexpr std::initializer_list<Entry> kLiveCommands = {};
+
+}  // namespace servecast::cli
