@@ -16,6 +16,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import agent_trace
 import chat_trace
 
 SCENARIOS = {path.stem: path for path in sorted(Path(__file__).parent.glob("scenarios/*.yaml"))}
@@ -90,6 +91,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         chat_trace.write(Path("chat.jsonl"))
+        agent_trace.write(Path("agents.jsonl"))
         for name, scenario in scenarios.items():
             ours = measure(options.command, scenario)
             ratios = compare(ours, measure(options.peer, scenario)) if options.peer else ""

@@ -51,7 +51,7 @@ void define_profile(Command& command) {
   command.arguments("TRACE", "Files or folders; several are merged by time", 1, kMaxTraces,
                     shorthand("trace"));
   command.group("Reading");
-  command.option("--time-unit", "UNIT", "Unit of the trace's times: s, ms, us or ns",
+  command.option("--time-unit", "UNIT", "Unit of the trace's times: s, ms, us, ns or days",
                  shorthand("time-unit"));
   command.flag("--skip-bad-rows", "Count rows that cannot be read, and go on",
                [use = shorthand("skip-bad-rows")] { use("true"); });

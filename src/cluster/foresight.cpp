@@ -6,7 +6,6 @@ namespace servecast::cluster {
 namespace {
 
 using engine::Role;
-using kv::EvictionPolicy;
 using kv::Future;
 
 std::size_t pool_of(Role role) { return role == Role::kPrefill ? 1 : 0; }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/backend.h"
+#include "base/eviction_policy.h"
 #include "base/units.h"
 #include "config/evaluation.h"
 #include "config/router.h"
@@ -34,7 +35,6 @@ enum class DrafterKind : std::uint8_t { kNgram, kMtp, kEagle3, kDflash, kDspark,
 enum class MambaCacheDtype : std::uint8_t { kAuto, kFloat16, kFloat32 };
 enum class IndexerCacheDtype : std::uint8_t { kAuto, kFp8, kMxfp4 };
 enum class CapacityType : std::uint8_t { kDefault, kFixed };
-enum class EvictionPolicy : std::uint8_t { kLru, kLfu, kMultiLru, kPriority, kBelady };
 enum class TransferMode : std::uint8_t { kDestinationMissing, kFullPrompt };
 
 /// Names of number formats; unset means the checkpoint's.

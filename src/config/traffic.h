@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/trace_format.h"
 #include "base/units.h"
 #include "config/agents.h"
 #include "config/topology.h"
@@ -13,25 +14,14 @@
 namespace servecast::config {
 
 enum class SourceType : std::uint8_t { kSynthetic, kSyntheticSession, kTrace };
-enum class TraceFormat : std::uint8_t {
-  kAuto,
-  kMooncake,
-  kMooncakeDelta,
-  kAgenticMooncake,
-  kAppliedCompute,
-  kDynamo,
-  kWeka,
-  kAzure,
-  kVidur,
-  kBurstGpt,
-  kBailian,
-  kAiperf,
-  kTable,
-};
-enum class NestedTimes : std::uint8_t { kAuto, kAbsolute, kRelative };
 enum class DistributionType : std::uint8_t { kLognormal, kNormal, kExponential, kUniform };
-enum class TimeUnit : std::uint8_t { kSeconds, kMilliseconds, kMicroseconds, kNanoseconds };
-enum class LoadType : std::uint8_t { kConcurrency, kPoisson, kConstantRate, kTraceTimestamps, kGamma };
+enum class LoadType : std::uint8_t {
+  kConcurrency,
+  kPoisson,
+  kConstantRate,
+  kTraceTimestamps,
+  kGamma
+};
 
 struct Session {
   int turns = 0;

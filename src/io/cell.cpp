@@ -14,6 +14,8 @@
 namespace servecast::io {
 namespace {
 
+constexpr std::string_view kDigits = "0123456789";
+
 template <typename Number>
 std::optional<Number> parse(std::string_view text) {
   Number number{};
@@ -49,7 +51,9 @@ std::optional<long double> as_date_ms(const Cell& cell) {
   const auto* given = std::get_if<std::string_view>(&cell);
   if (!given) return std::nullopt;
   std::string text(trim(*given));
-  if (text.size() > 4 && text[4] == '/') std::ranges::replace(text, '/', '-');
+  // A year has four digits: in 01-02-24 any of the three could be it.
+  if (text.find_first_not_of(kDigits) != 4) return std::nullopt;
+  if (text[4] == '/') std::ranges::replace(text, '/', '-');
   std::ranges::replace(text, ',', '.');
   if (text.ends_with(" UTC")) text.resize(text.size() - 4);
   std::tm parts{};
@@ -64,6 +68,19 @@ std::optional<long double> as_date_ms(const Cell& cell) {
   const auto time = chrono::sys_days(date) + chrono::hours(parts.tm_hour) +
                     chrono::minutes(parts.tm_min) + chrono::seconds(parts.tm_sec - parts.tm_gmtoff);
   return time.time_since_epoch().count() * 1000.0L + fraction_s * 1000.0L;
+}
+
+std::optional<long double> as_packed_date_ms(const Cell& cell) {
+  const auto* given = std::get_if<std::string_view>(&cell);
+  std::string text = given ? std::string(trim(*given)) : quote(cell);
+  if (!text.starts_with("20")) return std::nullopt;
+  if (text.find('T') == 8) text.erase(8, 1);
+  const std::size_t digits = std::min(text.find_first_not_of(kDigits), text.size());
+  if (digits != 12 && digits != 14 && digits != 17) return std::nullopt;
+  if (digits == 12) text.insert(12, "00");
+  if (digits == 17) text.insert(14, ".");
+  text.insert(12, ":").insert(10, ":").insert(8, " ").insert(6, "-").insert(4, "-");
+  return as_date_ms(std::string_view(text));
 }
 
 std::optional<std::uint64_t> as_id(const Cell& cell) {

@@ -28,6 +28,10 @@ std::optional<long double> as_number(const Cell& cell);
 /// An ISO 8601 date and time, in milliseconds since 1970. Without a zone it is UTC.
 std::optional<long double> as_date_ms(const Cell& cell);
 
+/// The same for a date of this century without its marks, as text or a number: `20250131093000`,
+/// `20250131T093000Z`; also to the minute or the millisecond.
+std::optional<long double> as_packed_date_ms(const Cell& cell);
+
 /// An identifier as 64 bits: a whole number is itself, even in quotes, and other text is hashed.
 /// None for a floating-point number so large that it has lost digits.
 std::optional<std::uint64_t> as_id(const Cell& cell);

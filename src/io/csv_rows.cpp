@@ -18,23 +18,26 @@ namespace servecast::io {
 namespace {
 
 constexpr int kMaxTitleLines = 50;
+constexpr std::size_t kMaxCells = 100'000;
 /// What spreadsheets, pandas, R and databases write for a missing value.
 constexpr auto kNulls =
     std::to_array<std::string_view>({"", "NaN", "nan", "NA", "N/A", "NULL", "null", "None"});
 
-/// A cell whose formula failed starts as a comment does, but its row must not vanish.
-bool is_comment(std::string_view text) {
-  constexpr auto kErrors = std::to_array<std::string_view>(
-      {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"});
-  return text.starts_with('#') &&
-         std::ranges::none_of(kErrors, [&](auto error) { return text.starts_with(error); });
-}
+/// What a spreadsheet writes for a formula that failed.
+constexpr auto kErrors = std::to_array<std::string_view>(
+    {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"});
+
+/// Prose need not close its quotes, so it is not cut into cells.
+bool is_prose(std::string_view text) { return text.starts_with("# ") || text.starts_with("## "); }
+
+bool is_number_or_date(std::string_view cell) { return as_number(cell) || as_date_ms(cell); }
 
 /// Cuts the first record of `text` into cells, with their quotes. Returns its length.
 std::size_t split_record(std::string_view text, char separator,
                          std::vector<std::string_view>& cells) {
   namespace x3 = boost::spirit::x3;
   const auto keep = [&](auto& context) {
+    if (cells.size() > kMaxCells) return;
     cells.push_back(trim({x3::_attr(context).begin(), x3::_attr(context).end()}));
   };
   const auto quoted = *x3::lit(' ') >> '"' >> *(~x3::char_('"') | "\"\"") >> -x3::lit('"');
@@ -95,6 +98,7 @@ class CsvRows final : public RowReader {
     stream_->consume(header_.end);
     next_line_ = header_.line + 1;
     while (header_.names.size() > 1 && header_.names.back().empty()) header_.names.pop_back();
+    starts_with_numbers_ = is_number_or_date(first_plain_cell());
   }
 
   bool read(Row& row) override {
@@ -126,15 +130,25 @@ class CsvRows final : public RowReader {
   std::int64_t size_bytes() const override { return stream_->size_bytes(); }
 
  private:
+  /// The first cell of the next line that is not blank and has no `#` before it.
+  std::string_view first_plain_cell() const {
+    std::string_view text = trim(stream_->pending());
+    while (text.starts_with('#')) text = trim(text.substr(std::min(text.find('\n'), text.size())));
+    return text.substr(0, text.find(header_.separator));
+  }
+
   bool next_record() {
     line_ = next_line_;
     std::size_t length = 0;
     // A record that ends with what has been read may go on.
     for (bool has_more = true;; has_more = stream_->read_more(line_)) {
       const std::string_view text = stream_->pending();
-      length = split_record(text, is_comment(text) ? '\0' : header_.separator, cells_);
+      length = split_record(text, is_prose(text) ? '\0' : header_.separator, cells_);
       if (length < text.size() || !has_more) break;
     }
+    if (cells_.size() > kMaxCells)
+      fail_run("{}:{}: a row is over the limit of {} cells; write one row a line",
+               printable(stream_->name()), line_, kMaxCells);
     const std::string_view record = stream_->pending().substr(0, length);
     stream_->consume(length);
     require_utf8(record, stream_->name(), line_, Error::Kind::kRun);
@@ -150,10 +164,23 @@ class CsvRows final : public RowReader {
     return cell.starts_with('"') && !is_quoted(cell);
   }
 
+  /// An id such as `#1001` starts as a comment does, but its row must not vanish.
+  bool is_comment() const {
+    const std::string_view first = cells_.front();
+    if (!first.starts_with('#') || std::ranges::count(kErrors, first) > 0) return false;
+    if (starts_with_numbers_ && is_number_or_date(first.substr(1))) return true;  // commented out
+    const auto rest = std::span(cells_).subspan(1);
+    const auto is_value = [](std::string_view cell) {
+      return is_number_or_date(is_quoted(cell) ? cell.substr(1, cell.size() - 2) : cell);
+    };
+    if (std::ranges::none_of(rest, is_value)) return true;
+    // Among rows that start with text, one that is short of cells may have been cut.
+    return starts_with_numbers_ && cells_.size() < header_.names.size();
+  }
+
   /// An empty row, a comment, or the header again, as when files are joined.
   bool is_filler() const {
-    if (is_comment(cells_.front()) || std::ranges::all_of(cells_, &std::string_view::empty))
-      return true;
+    if (is_comment() || std::ranges::all_of(cells_, &std::string_view::empty)) return true;
     return cells_.size() >= header_.names.size() &&
            cells_.front().find(header_.names.front()) < 5 &&
            std::ranges::equal(std::span(cells_).first(header_.names.size()), header_.names, {},
@@ -178,6 +205,7 @@ class CsvRows final : public RowReader {
   std::int64_t line_ = 0;
   std::int64_t next_line_ = 0;
   bool repeats_ = false;
+  bool starts_with_numbers_ = false;  // the first column holds numbers or dates
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <simdjson.h>
 
+#include <cstring>
 #include <string>
 #include <utility>
 
@@ -85,6 +86,7 @@ class JsonRows final : public RowReader {
   bool read(Row& row) override {
     const std::string_view text = read_text(row);
     if (text.empty()) return false;
+    check_depth(text);
     if (parse_object(parser_, text, row)) return true;
     require_utf8(text, stream_->name(), row.line, Error::Kind::kRun);
     throw BadRow(why_unreadable(text));
@@ -115,6 +117,22 @@ class JsonRows final : public RowReader {
 
 std::unique_ptr<RowReader> open_json_rows(std::unique_ptr<TextStream> stream) {
   return std::make_unique<JsonRows>(std::move(stream));
+}
+
+void check_depth(std::string_view text) {
+  // A shorter row cannot close so many brackets, and the parser will say so.
+  if (std::ssize(text) / 2 <= kMaxJsonDepth) return;
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size(); at += 1 + std::strcspn(&text[at] + 1, "[]{}\"\\\n")) {
+    const char letter = text[at];
+    if (letter == '"') in_string = !in_string;
+    if (letter == '\\' && at + 1 < text.size()) ++at;
+    if (in_string) continue;
+    if (letter == ']' || letter == '}') --depth;
+    if ((letter == '[' || letter == '{') && ++depth > kMaxJsonDepth)
+      throw BadRow("lists and objects nest past the limit of " + std::to_string(kMaxJsonDepth));
+  }
 }
 
 std::string why_unreadable(std::string_view text) {

@@ -12,6 +12,11 @@ namespace servecast::io {
 
 std::unique_ptr<RowReader> open_json_rows(std::unique_ptr<TextStream> stream);
 
+inline constexpr int kMaxJsonDepth = 1000;
+/// Throws a `BadRow` if lists and objects nest deeper than that. A zero byte comes somewhere after
+/// `text`, as in a `TextStream` or a string.
+void check_depth(std::string_view text);
+
 /// Says why the text of a row is not one JSON object, for a `BadRow`.
 std::string why_unreadable(std::string_view text);
 

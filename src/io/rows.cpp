@@ -1,8 +1,11 @@
 #include "io/rows.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
+#include "base/error.h"
+#include "base/spelling.h"
 #include "io/csv_rows.h"
 #include "io/json_rows.h"
 #include "io/text_stream.h"
@@ -25,6 +28,26 @@ bool starts_as_json(std::string_view text) {
   return false;
 }
 
+/// Names what logs are often kept in, for which "save it as UTF-8" would be no remedy.
+void refuse_containers(const TextStream& stream) {
+  struct Signature {
+    std::string_view bytes;
+    std::string_view cause;
+    std::size_t offset = 0;
+  };
+  constexpr auto kSignatures = std::to_array<Signature>({
+      {"PAR1\x15", "a Parquet file; save its rows as CSV or JSON Lines"},
+      {"PK\x03\x04", "a zip archive or a workbook; unzip it, or save the sheet as CSV"},
+      {"\x28\xB5\x2F\xFD", "compressed with zstd; decompress it, or use gzip"},
+      {"\xFD\x37zXZ", "compressed with xz; decompress it, or use gzip"},
+      {"1AY&SY", "compressed with bzip2; decompress it, or use gzip", 4},
+  });
+  const std::string_view text = stream.pending();
+  for (const auto& [bytes, cause, offset] : kSignatures)
+    if (text.substr(std::min(offset, text.size())).starts_with(bytes))
+      fail_run("{}: this is {}", printable(stream.name()), cause);
+}
+
 }  // namespace
 
 const Field* Row::find(std::string_view name) const {
@@ -36,6 +59,7 @@ std::unique_ptr<RowReader> open_rows(const Input& input, const Progress& progres
                                      IsColumnName is_column_name) {
   auto stream = std::make_unique<TextStream>(input, progress);
   stream->read_more(1);
+  refuse_containers(*stream);
   if (starts_as_json(stream->pending())) return open_json_rows(std::move(stream));
   return open_csv_rows(std::move(stream), is_column_name);
 }

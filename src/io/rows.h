@@ -64,7 +64,8 @@ class RowReader {
 using IsColumnName = bool (*)(std::string_view name);
 
 /// Reads CSV, JSON Lines, a JSON array of objects, or indented objects one after another. Blank
-/// lines and lines that start with `#` are passed over. Both arguments must outlive the reader.
+/// lines and comments, which start with `#`, are passed over. Both arguments must outlive the
+/// reader.
 std::unique_ptr<RowReader> open_rows(
     const Input& input, const Progress& progress,
     IsColumnName is_column_name = [](std::string_view) { return false; });

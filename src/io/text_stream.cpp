@@ -17,6 +17,8 @@ namespace {
 constexpr std::size_t kWindowBytes = std::size_t{64} << 10;
 // Reads of at least twice this size bypass zlib's own buffer.
 constexpr unsigned kZlibBufferBytes = 16U << 10;
+// So little does no harm, however well it was compressed.
+constexpr std::int64_t kFreelyInflatedBytes = 64 * kMiB;
 
 }  // namespace
 
@@ -43,6 +45,7 @@ TextStream::TextStream(const Input& input, const Progress& progress)
   file_ = std::make_unique<File>(input.name);
   struct stat status{};
   if (::stat(input.name.c_str(), &status) == 0) size_bytes_ = status.st_size;
+  check_size(size_bytes_);
 }
 
 TextStream::~TextStream() = default;
@@ -87,8 +90,9 @@ void TextStream::grow(std::size_t capacity) {
 std::size_t TextStream::read_file(char* into, std::size_t most, std::int64_t line) {
   const int count = zng_gzread(file_->gz, into, most);
   const int system_error = errno;
+  const std::int64_t stored_bytes = size_bytes_ > 0 ? zng_gzoffset(file_->gz) : 0;
   // Before the checks, so that a read cut short by a signal is reported as that.
-  progress_("reading", size_bytes_ > 0 ? 1.0 * zng_gzoffset(file_->gz) / size_bytes_ : 0);
+  progress_("reading", size_bytes_ > 0 ? 1.0 * stored_bytes / size_bytes_ : 0);
   int error = Z_OK;
   zng_gzerror(file_->gz, &error);
   if (error == Z_ERRNO)
@@ -97,7 +101,19 @@ std::size_t TextStream::read_file(char* into, std::size_t most, std::int64_t lin
     fail_run("{}: the gzip data {} after line {}; copy or compress the file again",
              printable(input_.name), error == Z_BUF_ERROR ? "is cut short" : "is damaged",
              line - 1);
+  inflated_bytes_ += count;
+  check_size(inflated_bytes_);
+  if (stored_bytes > 0 &&
+      inflated_bytes_ > std::max(kFreelyInflatedBytes, kMaxGzipExpansion * stored_bytes))
+    fail_run("{}: the gzip data expands past the limit of {} times; if it is sound, unzip it first",
+             printable(input_.name), kMaxGzipExpansion);
   return count;
+}
+
+void TextStream::check_size(std::int64_t bytes) const {
+  if (bytes > kMaxInputBytes)
+    fail_run("{}: the file is over the limit of {} GiB; give a part of it", printable(input_.name),
+             kMaxInputBytes / kGiB);
 }
 
 }  // namespace servecast::io

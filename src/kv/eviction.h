@@ -2,11 +2,11 @@
 
 #include <cstdint>
 
+#include "base/eviction_policy.h"
+
 namespace servecast::kv {
 
 class Future;
-
-enum class EvictionPolicy : std::uint8_t { kLru, kLfu, kMultiLru, kPriority, kBelady };
 
 /// Which idle blocks the GPU caches of a pool give up first.
 struct EvictionSettings {

@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "engine/settings.h"
 #include "timing/fitted.h"
+#include "workload/trace_notes.h"
 
 namespace servecast::report {
 
@@ -128,6 +129,7 @@ struct Setup {
   std::string backend;  ///< as its makers write it: `vLLM`
   std::string
       traffic;  ///< one line, such as `100 requests, 1,024 tokens in, 128 out, 10 at a time`
+  std::optional<workload::TraceNotes> trace{};  ///< what its reader understood
   /// Sessions start on the clock, not as others end. Only then can a run be overloaded.
   bool open_loop = false;
   /// One aggregated role, or prefill and then decode.

@@ -34,6 +34,19 @@ void check_scheduler(const Engine& engine, const Worker& worker, const Pool& poo
         longest));
 }
 
+void check_eviction(const Engine& engine, const Worker& worker, model::Remarks& remarks) {
+  const config::KvCache& cache = worker.kv_cache;
+  if (cache.eviction_policy == EvictionPolicy::kLru) return;
+  const bool needs_radix = engine.backend == Backend::kSglang &&
+                           engine.rules == config::RuleSet::kNative &&
+                           worker.role == config::Role::kDecode;
+  if (!cache.prefix_caching)
+    remarks.warnings.emplace_back("eviction_policy has no effect without prefix_caching.");
+  else if (needs_radix && !cache.decode_radix_cache)
+    remarks.warnings.emplace_back(
+        "eviction_policy has no effect on a decode worker without decode_radix_cache.");
+}
+
 void check_model(const Engine& engine, const Worker& worker, const Pool& pool,
                  const model::Architecture& model, model::Remarks& remarks) {
   const std::string name = printable(model.name);
@@ -65,6 +78,7 @@ void add_cautions(const Engine& engine, std::span<const Pool> pools, model::Rema
   for (std::size_t i = 0; i < pools.size(); ++i) {
     const Pool& pool = pools[i];
     check_scheduler(engine, engine.workers[i], pool, remarks);
+    check_eviction(engine, engine.workers[i], remarks);
     if (!pool.setup) continue;
     check_model(engine, engine.workers[i], pool, pool.setup->model, remarks);
     check_drafter(*pool.setup, remarks);

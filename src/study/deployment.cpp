@@ -54,7 +54,7 @@ engine::Settings rank_settings(const Engine& engine, const Worker& worker, const
           .block_size = pool.block_size,
           .blocks = pool.blocks,
           .prefix_caching = worker.kv_cache.prefix_caching,
-          .eviction = {static_cast<kv::EvictionPolicy>(worker.kv_cache.eviction_policy)},
+          .eviction = {worker.kv_cache.eviction_policy},
           .state = pool.state,
           .vllm = {.long_prefill_threshold = scheduler.long_prefill_token_threshold,
                    .reserve_full_prompt = scheduler.reserve_full_isl,

@@ -23,11 +23,6 @@ const char* name_of(Backend backend) {
   return backend == Backend::kSglang ? "SGLang" : "TensorRT-LLM";
 }
 
-const char* name_of(config::EvictionPolicy policy) {
-  constexpr std::array kNames = {"lru", "lfu", "multi_lru", "priority", "belady"};
-  return kNames.at(static_cast<std::size_t>(policy));
-}
-
 const char* estimator(TimingType type) {
   if (type == TimingType::kDefault) return "fitted";
   return type == TimingType::kFixed ? "fixed" : "polynomial";
@@ -143,15 +138,16 @@ std::optional<report::Sla> describe_sla(const config::Sla& sla) {
 
 report::Setup describe(const config::Scenario& scenario, std::span<const Pool> pools) {
   const Engine& engine = scenario.engine;
-  report::Setup setup{.model = printable(engine.model),
-                      .hardware = hardware(engine),
-                      .backend = name_of(engine.backend),
-                      .open_loop = scenario.traffic.load.type != config::LoadType::kConcurrency &&
-                                   !scenario.traffic.agents.lanes,
-                      .splits_ffn = engine.mode == config::Mode::kAfd,
-                      .sla = describe_sla(scenario.sla),
-                      .eviction_policy = name_of(engine.workers.front().kv_cache.eviction_policy),
-                      .trust = trust(engine, pools)};
+  report::Setup setup{
+      .model = printable(engine.model),
+      .hardware = hardware(engine),
+      .backend = name_of(engine.backend),
+      .open_loop = scenario.traffic.load.type != config::LoadType::kConcurrency &&
+                   !scenario.traffic.agents.lanes,
+      .splits_ffn = engine.mode == config::Mode::kAfd,
+      .sla = describe_sla(scenario.sla),
+      .eviction_policy = std::string(name_of(engine.workers.front().kv_cache.eviction_policy)),
+      .trust = trust(engine, pools)};
   add_unmeasured_topology(scenario, setup.trust.extrapolation);
   for (const Worker& worker : engine.workers)
     setup.roles.push_back(describe_role(scenario, worker, pools[setup.roles.size()]));

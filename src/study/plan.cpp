@@ -45,6 +45,7 @@ Plan make_plan(config::Scenario& scenario, const Specs& specs,
 
   report::Setup setup = describe(scenario, pools);
   setup.traffic = describe_traffic(scenario.traffic, trace);
+  if (trace) setup.trace = trace->notes;
   setup.classes = describe_classes(scenario.traffic, trace);
   if (visual_tokens > 0)
     setup.traffic += describe_images(scenario.traffic.source.images, visual_tokens);

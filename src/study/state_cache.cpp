@@ -149,8 +149,8 @@ class StateSizer {
     const double block_bytes = 1.0 * pool_.block_size * bytes_per_token;
     pool_.blocks = static_cast<std::int64_t>(std::min(pool_blocks(cache, block_bytes), 1e12));
     const config::Source& source = scenario_.traffic.source;
-    const bool hashed = source.type == config::SourceType::kTrace &&
-                        source.format != config::TraceFormat::kMooncakeDelta;
+    const bool hashed =
+        source.type == config::SourceType::kTrace && source.format != TraceFormat::kMooncakeDelta;
     pool_.state = {.state_blocks = blocks_of(cache.state_bytes),
                    .window = static_cast<Tokens>(cache.window),
                    .window_blocks_per_token = cache.window_bytes_per_token / block_bytes,

@@ -1,14 +1,9 @@
 #include "study/traffic.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <span>
-#include <utility>
 #include <vector>
 
-#include "base/error.h"
-#include "io/input.h"
 #include "study/agents.h"
 #include "study/mix.h"
 #include "workload/agents/graph.h"
@@ -18,45 +13,6 @@ namespace {
 
 using config::LoadType;
 using config::SourceType;
-
-workload::TimeUnit time_unit(config::TimeUnit unit) {
-  switch (unit) {
-    case config::TimeUnit::kSeconds:
-      return workload::TimeUnit::kSeconds;
-    case config::TimeUnit::kMilliseconds:
-      return workload::TimeUnit::kMilliseconds;
-    case config::TimeUnit::kMicroseconds:
-      return workload::TimeUnit::kMicroseconds;
-    case config::TimeUnit::kNanoseconds:
-      break;
-  }
-  return workload::TimeUnit::kNanoseconds;
-}
-
-workload::StartTimes start_times(LoadType load) {
-  return load == LoadType::kTraceTimestamps ? workload::StartTimes::kRequired
-                                            : workload::StartTimes::kUnused;
-}
-
-// The two layers list these alike.
-static_assert(static_cast<int>(config::TraceFormat::kTable) ==
-              static_cast<int>(workload::TraceFormat::kTable));
-static_assert(static_cast<int>(config::NestedTimes::kRelative) ==
-              static_cast<int>(workload::NestedTimes::kRelative));
-
-workload::TraceOptions trace_options(const config::Traffic& traffic) {
-  const config::Source& source = traffic.source;
-  workload::TraceOptions options{
-      .format = static_cast<workload::TraceFormat>(source.format),
-      .start_times = start_times(traffic.load.type),
-      .skip_bad_rows = source.skip_bad_rows,
-      .nested_times = static_cast<workload::NestedTimes>(source.nested_timestamp_basis)};
-  if (source.block_size > 0) options.block_size = source.block_size;
-  if (source.time_unit) options.time_unit = time_unit(*source.time_unit);
-  for (const config::RequestClass& named : traffic.classes)
-    options.classes.push_back({named.name, named.priority});
-  return options;
-}
 
 std::int64_t longest_in(const workload::AgentGraph& graph) {
   Tokens longest = 0;
@@ -76,11 +32,6 @@ std::int64_t longest_in(const workload::Trace& trace) {
     }
   }
   return longest;
-}
-
-double sessions_per_second(const config::Traffic& traffic) {
-  return traffic.source.type == SourceType::kSyntheticSession ? traffic.load.sessions_per_second
-                                                              : traffic.load.requests_per_second;
 }
 
 workload::Load make_load(const config::Traffic& traffic) {
@@ -104,89 +55,11 @@ std::vector<workload::RatePoint> rate_schedule(const config::Load& load) {
   return points;
 }
 
-std::string describe_source(const config::Traffic& traffic) {
-  if (traffic.source.type == SourceType::kSyntheticSession)
-    return fmt::format("{} chats of {} turns, each adding {}",
-                       fmt::group_digits(traffic.stop.sessions.value_or(0)),
-                       traffic.source.session.turns, describe_lengths(traffic, " and"));
-  const std::int64_t requests = traffic.stop.requests.value_or(0);
-  return fmt::format("{} request{}, {}", fmt::group_digits(requests), requests == 1 ? "" : "s",
-                     describe_lengths(traffic, ","));
-}
-
-std::string describe_rate(const config::Traffic& traffic) {
-  const std::vector<config::RatePoint>& schedule = traffic.load.rate_schedule;
-  const double rate = sessions_per_second(traffic);
-  if (schedule.empty()) return fmt::format("{:g} a second", rate);
-  const auto [least, most] = std::ranges::minmax(schedule, {}, &config::RatePoint::factor);
-  return fmt::format("{:g} to {:g} a second", rate * least.factor, rate * most.factor);
-}
-
-std::string describe_load(const config::Traffic& traffic) {
-  const config::Load& load = traffic.load;
-  if (load.type == LoadType::kPoisson) return describe_rate(traffic) + " at random";
-  if (load.type == LoadType::kGamma)
-    return fmt::format("{} with gamma gaps of CV {:g}", describe_rate(traffic), load.cv);
-  if (load.type == LoadType::kConstantRate) return describe_rate(traffic) + ", evenly spaced";
-  if (load.type == LoadType::kTraceTimestamps)
-    return load.speedup == 1 ? "as recorded" : fmt::format("at {:g} times the pace", load.speedup);
-  return fmt::format("{} at a time", fmt::group_digits(load.concurrency));
-}
-
 }  // namespace
 
-std::optional<workload::LoadedTrace> load_trace(const config::Traffic& traffic,
-                                                std::optional<std::string> rows,
-                                                const Progress& progress, model::Remarks& remarks) {
-  if (traffic.source.type != SourceType::kTrace) return std::nullopt;
-  std::vector<io::Input> inputs;
-  inputs.reserve(traffic.source.paths.size());
-  for (const std::string& path : traffic.source.paths) inputs.push_back({.name = path});
-  if (rows) {
-    inputs.resize(1);
-    inputs.front().text = std::move(rows);
-  }
-  workload::LoadedTrace loaded =
-      workload::read_trace(std::move(inputs), trace_options(traffic), progress);
-  const std::vector<std::string>& warnings = loaded.notes.warnings;
-  remarks.warnings.insert(remarks.warnings.end(), warnings.begin(), warnings.end());
-
-  return loaded;
-}
-
-void settle_trace(config::Scenario& scenario, const workload::LoadedTrace& loaded) {
-  config::Source& source = scenario.traffic.source;
-  const std::vector<workload::TraceFormat>& formats = loaded.notes.formats;
-  if (source.nested_timestamp_basis != config::NestedTimes::kAuto &&
-      std::ranges::count(formats, workload::TraceFormat::kWeka) == 0)
-    fail_usage("{} would have no effect: it applies only to a weka trace",
-               scenario.where("traffic.source.nested_timestamp_basis"));
-  if (formats.size() == 1) source.format = static_cast<config::TraceFormat>(formats.front());
-  if (!loaded.graph) refuse_agent_keys(scenario.traffic);
-  if (source.block_size == 0)
-    source.block_size = loaded.graph ? loaded.graph->origin.block_size : loaded.notes.block_size;
-  // Without ids any size gives the same requests.
-  if (source.block_size == 0) source.block_size = 512;
-
-  config::Load& load = scenario.traffic.load;
-  if (load.type != LoadType::kTraceTimestamps || !loaded.trace || loaded.trace->has_timestamps)
-    return;
-  for (const std::string_view key : {"traffic.load.type", "traffic.load.speedup"})
-    if (scenario.given(key))
-      fail_usage("{} asks for the trace's times, but it has none; give a concurrency instead",
-                 scenario.where(key));
-  load.type = LoadType::kConcurrency;
-}
-
-void warn_of_absent_ranks(const config::Engine& engine, const workload::LoadedTrace& loaded,
-                          model::Remarks& remarks) {
-  int ranks = 0;
-  for (const config::Worker& worker : engine.workers)
-    ranks = std::max<int>(ranks, worker.parallelism.attention_data);
-  if (loaded.notes.highest_dp_rank >= ranks)
-    remarks.warnings.push_back(fmt::format(
-        "the trace asks for DP rank {}, but a worker has {}; ranks are taken modulo that number",
-        loaded.notes.highest_dp_rank, ranks));
+double sessions_per_second(const config::Traffic& traffic) {
+  return traffic.source.type == SourceType::kSyntheticSession ? traffic.load.sessions_per_second
+                                                              : traffic.load.requests_per_second;
 }
 
 std::int64_t longest_request(const config::Traffic& traffic,
@@ -225,36 +98,6 @@ workload::Traffic make_traffic(const config::Traffic& traffic,
                                       .count = traffic.stop.requests.value_or(0),
                                       .mix = make_mix(traffic)},
           make_load(traffic), rate_schedule(traffic.load)};
-}
-
-std::string describe_traffic(const config::Traffic& traffic,
-                             const std::optional<workload::LoadedTrace>& loaded) {
-  if (!loaded) return describe_source(traffic) + ", " + describe_load(traffic);
-  return workload::describe(loaded->notes) + "; " +
-         (loaded->graph ? describe_agent_load(traffic, *loaded->graph)
-                        : "replayed " + describe_load(traffic));
-}
-
-std::vector<report::RequestClass> describe_classes(
-    const config::Traffic& traffic, const std::optional<workload::LoadedTrace>& loaded) {
-  std::vector<report::RequestClass> classes;
-  if (loaded) {
-    for (const std::string& name : loaded->notes.classes) classes.push_back({name});
-  } else {
-    for (const config::RequestClass& named : traffic.classes) classes.push_back({named.name});
-  }
-  for (const config::RequestClass& named : traffic.classes) {
-    const auto found = std::ranges::find(classes, named.name, &report::RequestClass::name);
-    if (found != classes.end() && named.sla)
-      found->sla = report::Sla{named.sla->ttft_ms, named.sla->itl_ms, named.sla->e2e_ms};
-  }
-  return classes;
-}
-
-std::string describe_images(const config::Images& images, Tokens tokens) {
-  return fmt::format("; {} image{} of {} x {} add{} {} tokens to each prompt", images.count,
-                     images.count == 1 ? "" : "s", images.width, images.height,
-                     images.count == 1 ? "s" : "", fmt::group_digits(tokens));
 }
 
 }  // namespace servecast::study

@@ -20,6 +20,9 @@ std::optional<workload::LoadedTrace> load_trace(const config::Traffic& traffic,
                                                 std::optional<std::string> rows,
                                                 const Progress& progress, model::Remarks& remarks);
 
+/// Throws a usage error if a key of the source has no effect on this trace.
+void check_trace_keys(const config::Scenario& scenario, const workload::LoadedTrace& loaded);
+
 /// Stores what the trace's content chose: its format, its block size, and a closed loop if it has
 /// no times. Throws a usage error if a key does not suit it.
 void settle_trace(config::Scenario& scenario, const workload::LoadedTrace& loaded);
@@ -27,6 +30,9 @@ void settle_trace(config::Scenario& scenario, const workload::LoadedTrace& loade
 /// Warns if rows prefer a DP rank that no worker of `engine` has.
 void warn_of_absent_ranks(const config::Engine& engine, const workload::LoadedTrace& loaded,
                           model::Remarks& remarks);
+
+/// The rate of a synthetic load; a request is a session of one turn.
+double sessions_per_second(const config::Traffic& traffic);
 
 /// The most tokens, prompt and output, that any one request may have.
 std::int64_t longest_request(const config::Traffic& traffic,

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <filesystem>
 #include <utility>
 
@@ -14,56 +13,32 @@
 #include "io/rows.h"
 #include "workload/formats/formats.h"
 #include "workload/formats/table_reader.h"
-#include "workload/formats/values.h"
 #include "workload/trace_builder.h"
 
 namespace servecast::workload {
 namespace {
 
-std::string rounded_time(double ms) {
-  if (ms < 1000) return fmt::format("{:.3g} ms", ms);
-  if (ms < 120e3) return fmt::format("{:.1f} s", ms / 1e3);
-  if (ms < 7200e3) return fmt::format("{:.1f} min", ms / 60e3);
-  if (ms < 172'800e3) return fmt::format("{:.1f} h", ms / 3600e3);
-  return fmt::format("{:.6g} days", std::round(ms / 86'400e3));
-}
-
-std::string pace(const TraceNotes& notes) {
-  std::string count = fmt::format("{} request{}", notes.requests, notes.requests == 1 ? "" : "s");
-  if (notes.span_ms == 0) return count;
-  const double rate = notes.requests_per_second;
-  return fmt::format("{} over {}, {} a second", count, rounded_time(notes.span_ms),
-                     rate < 100 ? fmt::format("{:.3g}", rate) : fmt::format("{:.0f}", rate));
-}
-
-/// The unit that times read as milliseconds are more likely in; empty if they look right.
-std::string_view likelier_unit(double first_ms, const TraceNotes& notes) {
-  if (notes.span_ms == 0) return "";
-  // A count since 1970 gives its unit away, for any date from 2001 to 2096.
-  if (const auto unit = unit_since_1970(first_ms))
-    return unit == TimeUnit::kMilliseconds ? "" : name_of(*unit);
-  // Otherwise only the pace can, and a few rows have none to speak of.
-  const bool is_many = notes.requests >= 10;
-  const double rate = notes.requests_per_second;
-  if (is_many && (rate > 1000 || (rate > 100 && notes.span_ms < 60e3))) return "s";
-  const double mean_gap_s = 1 / rate;
-  if (mean_gap_s > 10'000) return "ns";
-  return is_many && mean_gap_s > 60 ? "us" : "";
-}
-
-void check_time_unit(const std::string& name, double first_ms, TraceNotes& notes) {
-  const std::string_view unit = likelier_unit(first_ms, notes);
-  if (unit.empty()) return;
-  notes.doubt_of_unit = fmt::format(
-      "{}: timestamps were read as ms, which gives {}; if they are in {}, add --time-unit {} "
-      "(--time-unit ms confirms them)",
-      name, pace(notes), unit, unit);
-}
-
 struct Files {
   std::vector<io::Input> inputs;
   std::vector<std::string> relative_paths;
+  std::vector<std::string> warnings;
 };
+
+void warn_of_folder(const std::string& name, const io::FolderFiles& found,
+                    std::vector<std::string>& warnings) {
+  if (const std::size_t count = found.others.size(); count > 0)
+    warnings.push_back(fmt::format(
+        "{}: {}{} not read, as the name is not that of a trace; to replay a file, give its path",
+        printable(name), printable(found.others.front()),
+        count == 1 ? " was" : fmt::format(" and {} more were", count - 1)));
+  const auto twin = std::ranges::find_if(found.with_rows, [&](const std::string& path) {
+    return std::ranges::binary_search(found.with_rows, path + ".gz");
+  });
+  if (twin != found.with_rows.end())
+    warnings.push_back(
+        fmt::format("{0}: both {1} and {1}.gz were read; if they are copies, keep one",
+                    printable(name), printable(*twin)));
+}
 
 Files expand_folders(std::vector<io::Input> inputs, TraceFormat format) {
   Files files;
@@ -73,10 +48,11 @@ Files expand_folders(std::vector<io::Input> inputs, TraceFormat format) {
       files.inputs.push_back(std::move(input));
       continue;
     }
-    const auto paths = io::row_files_in(input.name, format != TraceFormat::kWeka);
-    if (paths.empty())
+    const io::FolderFiles found = io::files_in(input.name, format != TraceFormat::kWeka);
+    if (found.with_rows.empty())
       fail_run("{}: the folder holds no .json, .jsonl or .csv file", printable(input.name));
-    for (const std::string& path : paths) {
+    warn_of_folder(input.name, found, files.warnings);
+    for (const std::string& path : found.with_rows) {
       files.inputs.push_back({std::filesystem::path(input.name) / path});
       files.relative_paths.push_back(path);
     }
@@ -148,7 +124,8 @@ std::string files_of(const Reading& reading) {
 void note_pace(const Reading& reading, double first_ms, bool uses_times) {
   TraceNotes& notes = reading.notes;
   if (notes.span_ms > 0) notes.requests_per_second = notes.requests * 1000 / notes.span_ms;
-  if (reading.assumed_ms) check_time_unit(files_of(reading), first_ms, notes);
+  if (reading.guessed_ms) notes.doubt_of_unit = doubt_of_unit(*reading.guessed_ms, first_ms, notes);
+  if (!notes.doubt_of_unit.empty()) notes.doubt_of_unit.insert(0, files_of(reading) + ": ");
   if (!uses_times) return;
   if (notes.span_ms > kMaxRunMs)
     fail_run(
@@ -164,6 +141,8 @@ std::shared_ptr<const Trace> finish_sessions(const Reading& reading) {
   if (trace.turns.empty())
     fail_run("{}: the trace is empty; it needs a row per request", files_of(reading));
   TraceNotes& notes = reading.notes;
+  if (std::string repeats = reading.builder.describe_repeated_ids(); !repeats.empty())
+    notes.warnings.push_back(std::move(repeats));
   notes.requests = std::ssize(trace.turns);
   notes.span_ms = span_ms;
   notes.block_size = trace.block_size;
@@ -181,6 +160,7 @@ LoadedTrace read_files(const Files& files, const TraceOptions& options, const Pr
   TraceBuilder builder(options, bad_rows);
   LoadedTrace loaded;
   TraceNotes& notes = loaded.notes;
+  notes.warnings = files.warnings;
   Reading reading{files.inputs, options, bad_rows, builder, notes};
   Readers readers(reading);
   for (std::uint32_t input = 0; input < files.inputs.size(); ++input) {
@@ -219,22 +199,6 @@ LoadedTrace read_trace(std::vector<io::Input> inputs, const TraceOptions& option
     corrected.format = other.format;
     return read_files(files, corrected, progress);
   }
-}
-
-void TraceNotes::add_time_unit(std::string_view unit) {
-  if (!unit.empty() && (" " + time_unit + " ").find(fmt::format(" {} ", unit)) == std::string::npos)
-    time_unit.append(time_unit.empty() ? "" : " and ").append(unit);
-}
-
-std::string describe(const TraceNotes& notes) {
-  std::string text = pace(notes);
-  for (const TraceFormat& format : notes.formats)
-    text.append(&format == notes.formats.data() ? "; " : " and ").append(name_of(format));
-  if (!notes.time_unit.empty()) text += ", times in " + notes.time_unit;
-  for (const TraceNotes::Renaming& renaming : notes.mapping)
-    text += fmt::format("{} {} as {}", &renaming == notes.mapping.data() ? "; read" : ",",
-                        printable(renaming.column), renaming.field);
-  return text;
 }
 
 }  // namespace servecast::workload

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 #include <optional>
 #include <utility>
 
@@ -38,7 +39,10 @@ void BadRows::report(RowPlace place, std::string_view cause) {
 }
 
 struct TraceBuilder::Names {
-  boost::unordered_flat_map<std::string, std::uint32_t> numbers;
+  boost::unordered_flat_map<std::string, std::uint32_t> numbers;  // of sessions
+  boost::unordered_flat_set<std::size_t> request_hashes;
+  std::int64_t repeats = 0;
+  std::string first_repeat;
 };
 
 struct TraceBuilder::Conversation {
@@ -76,6 +80,11 @@ void TraceBuilder::tag(TraceRow& row, Tags tags) {
     row.turn.priority = tags.priority.value_or(0);
     return;
   }
+  if (const std::string& id = tags.request_id;
+      !id.empty() && !names_->request_hashes.insert(std::hash<std::string>{}(id)).second &&
+      names_->repeats++ == 0)
+    names_->first_repeat = fmt::format("{}: the request_id '{}' was used before",
+                                       bad_rows_.where(row.place), printable(id));
   row.tags = trace_.tags.add(std::move(tags));
   has_tags_ = true;
 }
@@ -88,6 +97,12 @@ void TraceBuilder::add(TraceRow row, const std::string& session_id) {
     keeps_times_ = keeps_times_ || row.keeps_time;
   }
   rows_.push_back(row);
+}
+
+std::string TraceBuilder::describe_repeated_ids() const {
+  if (names_->repeats == 0) return "";
+  return fmt::format("{}; rows that repeat one ({} in all) are replayed too, so remove any copies",
+                     names_->first_repeat, names_->repeats);
 }
 
 TraceBuilder::Result TraceBuilder::finish() {

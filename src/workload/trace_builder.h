@@ -73,7 +73,8 @@ class TraceBuilder {
   std::vector<std::uint64_t>& ids() { return trace_.ids; }
   /// `session_id` is empty for an anonymous row.
   void add(TraceRow row, const std::string& session_id);
-  bool has_rows() const { return !rows_.empty(); }
+  /// A warning if rows share a `request_id`; else empty.
+  std::string describe_repeated_ids() const;
 
   struct Result {
     Trace trace;

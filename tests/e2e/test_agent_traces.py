@@ -343,3 +343,28 @@ def test_a_dynamo_tool_call_says_which_request_spawned_a_session(predict):
         predict(trace)["per_request"][2]["agentic"]["parent_id"] for trace in (rows, [*rows, tool])
     ]
     assert spawners == ["b", "a"]
+
+
+def test_waits_may_be_written_in_csv(predict):
+    text = (
+        "request_id,timestamp,wait_for,delay,input_length,output_length\n"
+        "a,0,,,600,3\nb,,a,310,600,3\nc,,\"['a', 'b']\",,600,3\n"
+    )
+    assert column(predict(text)) == [0, 370, 430]
+
+
+def test_only_a_row_without_a_session_has_a_turn(predict):
+    rows = [waiting("a"), waiting("b", "a", session_id="s")]
+    assert column(predict(rows), "turn_index") == [0, None]
+
+
+def test_hash_ids_in_wekas_metadata_pass_through(predict):
+    metadata = {"hash_ids": [1, 2, 9]}
+    report = predict([play(call(0, [1, 2], metadata=metadata), call(4, [1, 2, 9]))])
+    assert report["per_request"][0]["metadata"] == metadata
+    assert reuse(report) == [0, 32]
+
+
+def test_what_has_no_effect_is_said(run):
+    assert "no effect on a row without" in run([waiting("a", delay=5), waiting("b", "a")]).stderr
+    assert "--time-unit has no effect" in run(DYNAMO, flags=["--time-unit=s"]).stderr

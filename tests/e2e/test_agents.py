@@ -282,3 +282,11 @@ def test_classes_of_a_trace_have_their_own_results(predict):
     batch, chat = report["classes"]
     assert (batch["name"], batch["goodput_completed_requests"]) == ("batch", 0)
     assert (chat["name"], chat["mean_e2e_latency_ms"]) == ("chat", 60)
+
+
+def test_kv_events_count_from_the_start_of_the_warmup(servecast, predict):
+    report = predict(CHAIN, {**cut(1400), "agentic_warmup": True}, "--capture-kv-events")
+    events = (servecast.folder / "out" / "kv-events.jsonl").read_text().splitlines()
+    barrier_ms = report["agentic_phases"]["profile_start_ms"]
+    first_token_ms = report["per_request"][0]["first_token_ms"]
+    assert [json.loads(event)["at_ms"] for event in events] == [40, barrier_ms + first_token_ms]

@@ -1,3 +1,4 @@
+import collections
 import json
 from pathlib import Path
 
@@ -105,6 +106,31 @@ def test_session_ids_change_no_hash_order_or_time(capture, backend, roles):
     for role in roles:
         assert all(stored.pop("session_id") for stored in stores(events, role))
     assert events == capture(rows, backend, roles, replicas=2)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_tiers_publish_the_same_blocks_without_sessions(capture, backend):
+    rows = [row(500 * i, range(10 * i + 1, 10 * i + 9), session_id=f"s{i}") for i in range(8)]
+    tiers = {"host_offload": {"num_host_blocks": 20}, "g3_offload": {"num_g3_blocks": 30}}
+    held, ever = collections.defaultdict(set), collections.defaultdict(set)
+    events = capture(rows, backend, **tiers)
+    for event in events:
+        tier = event.get("tier")
+        if stored := event["data"].get("stored"):
+            hashes = {block["block_hash"] for block in stored["blocks"]}
+            assert ("session_id" in stored) == (tier is None)
+            assert ("start_position" in stored) == (tier is not None)
+            assert not hashes & held[tier]
+            held[tier] |= hashes
+            ever[tier] |= hashes
+        else:
+            assert set(event["data"]["removed"]["block_hashes"]) <= held[tier]
+            held[tier] -= set(event["data"]["removed"]["block_hashes"])
+        assert len(held["host_pinned"]) <= 20
+        assert len(held["disk"]) <= 30
+    assert [event["event_id"] for event in events] == list(range(len(events)))
+    assert held["disk"] < ever["disk"] <= ever["host_pinned"] <= ever[None]
+    assert held["host_pinned"] < ever["host_pinned"]
 
 
 def test_a_run_that_caches_nothing_writes_an_empty_file(capture):

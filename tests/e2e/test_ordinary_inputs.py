@@ -41,7 +41,7 @@ def summary(run):
 
 def metrics(run):
     """What a run predicts, without what depends on the wall clock or on how it was asked."""
-    varying = ("wall_time_ms", "processed_", "warnings")
+    varying = ("wall_time_ms", "processed_", "warnings", "trace")
     return {key: value for key, value in summary(run).items() if not key.startswith(varying)}
 
 
@@ -99,6 +99,35 @@ def test_the_answer_says_how_a_trace_was_read(servecast, tmp_path):
     answer = " ".join(servecast("predict", *DEPLOYMENT, "--trace", "trace.jsonl").stdout.split())
     assert "4 requests over" in answer
     assert "prompt_tokens as input_length" in answer
+
+
+def test_the_summary_says_how_a_trace_was_read(replay):
+    assert summary(replay(SAVED_TRACES["other names"]))["trace"] == {
+        "formats": ["mooncake"],
+        "columns": {"Timestamp": "timestamp", "prompt_tokens": "input_length"},
+        "time_unit": "ms",
+        "requests": 4,
+        "skipped_rows": 0,
+        "span_ms": 900,
+        "requests_per_second": pytest.approx(4 / 0.9),
+    }
+
+
+def test_a_folder_gives_its_rotated_logs_and_names_what_it_leaves(servecast, tmp_path):
+    (tmp_path / "logs").mkdir()
+    names = ["a.ndjson", "a.jsonl.1", "a.jsonl-20260301.gz", "a.jsonl.bak"]
+    for name, row in zip(names, ROWS, strict=True):
+        (tmp_path / "logs" / name).write_text(lines([row]))
+    run = servecast("profile", "logs", "--format=json")
+    assert summary(run)["requests"] == 3
+    assert "a.jsonl.bak was not read" in run.stderr
+
+
+def test_keys_that_do_nothing_for_a_trace_are_pointed_out(servecast, replay):
+    cache = "--set=engine.workers.aggregated.kv_cache={prefix_caching: false, eviction_policy: lfu}"
+    assert "eviction_policy has no effect" in replay(lines(ROWS), cache).stderr
+    basis = "--set=traffic.source.nested_timestamp_basis=relative"
+    assert "only to a weka trace" in servecast("profile", "trace.jsonl", basis).stderr
 
 
 def test_several_traces_are_merged_by_time(replay, tmp_path):

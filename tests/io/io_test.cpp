@@ -120,6 +120,30 @@ TEST(Rows, HaveALimitOnLength) {
   EXPECT_THAT([] { rows_in(std::string(kMaxRowBytes, '{')); }, fails_with("limit of 256 MiB"));
 }
 
+TEST(Rows, HaveLimitsOnNestingAndCells) {
+  const auto nested = [](std::size_t lists) {
+    return "{\"a\":" + std::string(lists, '[') + std::string(lists, ']') + "}";
+  };
+  EXPECT_NE(rows_in(nested(999)).front(), "1:bad");
+  EXPECT_THAT(rows_in(nested(1000)), ElementsAre("1:bad"));
+  EXPECT_NE(rows_in(R"({"a":"\")" + std::string(5000, '[') + "\"}").front(), "1:bad");
+  EXPECT_THAT([] { rows_in("a,b\n" + std::string(100'000, ',')); },
+              fails_with("rows:2: a row is over the limit of 100000 cells"));
+}
+
+TEST_F(Files, HaveLimitsOnSizeAndExpansion) {
+  write("huge", "");
+  fs::resize_file("huge", kMaxInputBytes + 1);
+  EXPECT_THAT([] { rows_of({"huge"}); }, fails_with("limit of 64 GiB"));
+  append_gzip("dense.gz", std::string(70 * kMiB, '{'));
+  EXPECT_THAT([] { rows_of({"dense.gz"}); }, fails_with("limit of 500 times"));
+}
+
+TEST(Rows, NameAContainerThatTheyCannotOpen) {
+  EXPECT_THAT([] { rows_in("PAR1\x15\x04"); }, fails_with("a Parquet file"));
+  EXPECT_THAT([] { rows_in("BZh91AY&SY"); }, fails_with("bzip2"));
+}
+
 TEST(Rows, MustBeUtf8) {
   EXPECT_THAT([] { rows_in("{}\n{\"a\":\"caf\xE9\"}"); }, fails_with("rows:2: this is not UTF-8"));
   EXPECT_THAT([] { rows_in(std::string("{\0}\0", 4)); }, fails_with("save the file as UTF-8"));

@@ -112,7 +112,7 @@ TEST(RandomScenarios, AgentsUnderBeladyEqualTheirPlainTwin) {
   testing::for_each_seed(200, [](std::uint64_t seed) {
     RandomScenario scenario = draw_agent_scenario(seed);
     for (auto* pool : {&scenario.deployment.serving, &scenario.deployment.first()})
-      pool->engine.eviction.policy = kv::EvictionPolicy::kBelady;
+      pool->engine.eviction.policy = EvictionPolicy::kBelady;
     RandomScenario first = scenario;
     first.deployment = cluster::without_belady(scenario.deployment);
     workload::PrefixTree first_tree;

@@ -18,7 +18,6 @@
 namespace servecast::report {
 namespace {
 
-using kv::EvictionPolicy;
 using testing::Dice;
 using testing::NaiveBlockPool;
 using testing::NaiveRadixCache;

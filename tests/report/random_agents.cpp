@@ -112,7 +112,7 @@ RandomScenario draw_agent_scenario(std::uint64_t seed, Tokens image_tokens) {
         cluster::EncoderSettings{.images = {.count = 1, .tokens = 1, .encode_ms = service_ms}};
   }
   for (cluster::PoolSettings* pool : {&deployment.serving, &deployment.first()}) {
-    using Policy = kv::EvictionPolicy;
+    using Policy = EvictionPolicy;
     pool->engine.eviction = {dice.one_of({Policy::kLru, Policy::kLru, Policy::kLfu,
                                           Policy::kMultiLru, Policy::kPriority}),
                              dice.one_of({30, 100'000})};

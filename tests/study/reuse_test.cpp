@@ -100,9 +100,8 @@ TEST(ReuseCurve, AgreesWithANaiveLruAtEverySize) {
     const auto kind = static_cast<Kind>(seed % 3);
     const Sample sample(dice, kind);
     const int block_size = dice.one_of({2, 4, 6, 7});
-    const workload::Source source =
-        source_of(sample.file, {kind == Kind::kDeltas ? workload::TraceFormat::kMooncakeDelta
-                                                      : workload::TraceFormat::kAuto});
+    const workload::Source source = source_of(
+        sample.file, {kind == Kind::kDeltas ? TraceFormat::kMooncakeDelta : TraceFormat::kAuto});
     workload::PrefixTree tree;
     ReuseCurve curve(tree, block_size);
     each_request(source, tree, [&](const RecordedRequest& request) { curve.add(request); });

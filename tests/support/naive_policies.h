@@ -41,14 +41,14 @@ class NaivePolicy {
                 const kv::Appraisal& appraisal) {
     const bool is_new = !std::exchange(standing.credited, true);
     switch (settings_.eviction.policy) {
-      case kv::EvictionPolicy::kLfu:
+      case EvictionPolicy::kLfu:
         standing.worth = is_new ? 1 : standing.worth + 1;
         return 0;
-      case kv::EvictionPolicy::kPriority:
+      case EvictionPolicy::kPriority:
         if (is_new || tenant.priority > standing.worth) standing.worth = tenant.priority;
         standing.pinned_until = std::max(standing.pinned_until, *settings_.now + tenant.pin);
         return 0;
-      case kv::EvictionPolicy::kMultiLru:
+      case EvictionPolicy::kMultiLru:
         return standing.worth = count_use(key);
       default:
         const kv::Worth credit = std::ranges::find_if(appraisal.credits, [&](const kv::Credit& c) {

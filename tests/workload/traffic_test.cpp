@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "workload/read_trace.h"
+#include "trace_texts.h"
 
 namespace servecast::workload {
 namespace {
@@ -15,11 +15,8 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using Texts = std::vector<std::string>;
 
-auto fails_with(const std::string& text) { return testing::ThrowsMessage<Error>(HasSubstr(text)); }
-
-LoadedTrace load(const std::string& text, const TraceOptions& options = {.block_size = 16}) {
+LoadedTrace load_rows(const std::string& text, const TraceOptions& options = {.block_size = 16}) {
   return read_trace(std::vector<io::Input>{{"t.jsonl", text}}, options);
 }
 
@@ -67,7 +64,9 @@ Texts serve(const Traffic& traffic, Status first_status = Status::kCompleted) {
   return log;
 }
 
-Texts replay(const std::string& text) { return serve({load(text).trace, TraceTimestamps{}}); }
+Texts serve_text(const std::string& text) {
+  return serve({load_rows(text).trace, TraceTimestamps{}});
+}
 
 TEST(Synthetic, RequestsShareOnlyTheCachedPrefix) {
   EXPECT_THAT(serve({SyntheticRequests{100, 5, 33, 3}, ConstantRate{4}}),
@@ -126,17 +125,17 @@ constexpr const char* kChat =
 {"delay_ms":30,"session_id":"a","output_length":4,"hash_ids":[4]})";
 
 TEST(Trace, LaterTurnsWaitForTheEndOfTheOneBefore) {
-  EXPECT_THAT(replay(kChat),
+  EXPECT_THAT(serve_text(kChat),
               ElementsAre("request_3@0 18/0", "a@400 20/16", "a@510 40/20", "a@550 16/0"));
 }
 
 TEST(Trace, SpeedupDividesStartsAndDelays) {
-  EXPECT_THAT(serve({load(kChat).trace, TraceTimestamps{2}}),
+  EXPECT_THAT(serve({load_rows(kChat).trace, TraceTimestamps{2}}),
               ElementsAre("request_3@0 18/0", "a@200 20/16", "a@260 40/20", "a@285 16/0"));
 }
 
 TEST(Trace, AClosedLoopFollowsFileOrder) {
-  EXPECT_THAT(serve({load(kChat).trace, Concurrency{1}}),
+  EXPECT_THAT(serve({load_rows(kChat).trace, Concurrency{1}}),
               ElementsAre("a@0 20/0", "a@110 40/20", "a@150 16/0", "request_3@160 18/16"));
 }
 
@@ -146,8 +145,8 @@ TEST(Trace, DeltasAddToThePromptAndItsOutput) {
     return common + R"(,"timestamp":0,"hash_ids":[1],"output_token_ids":)" + output + "}\n" +
            common + ",\"hash_ids\":[2]}\n";
   };
-  const auto trace = load(chat("1", "[5,6]") + chat("2", "[5,6]") + chat("3", "null"),
-                          {TraceFormat::kMooncakeDelta, 16});
+  const auto trace = load_rows(chat("1", "[5,6]") + chat("2", "[5,6]") + chat("3", "null"),
+                               {TraceFormat::kMooncakeDelta, 16});
   EXPECT_THAT(
       serve({trace.trace, Concurrency{1}}),
       ElementsAre("1@0 9/0", "1@10 20/11", "2@20 9/11", "2@30 20/20", "3@40 9/9", "3@50 20/11"));
@@ -155,13 +154,14 @@ TEST(Trace, DeltasAddToThePromptAndItsOutput) {
 
 TEST(Trace, SimultaneousRequestsLeaveInSessionOrder) {
   const std::string session = R"(,"session_id":"a")";
-  EXPECT_THAT(replay(row_at("10") + row_at("0", session) + row_at("10") + row_at("0", session)),
+  EXPECT_THAT(serve_text(row_at("10") + row_at("0", session) + row_at("10") + row_at("0", session)),
               ElementsAre("a@0 8/0", "request_1@10 8/8", "a@10 8/8", "request_3@10 8/8"));
 }
 
 TEST(Trace, AnAuthoredIdNeverJoinsAGeneratedLabel) {
-  EXPECT_EQ(load(row_at("0") + row_at("1", R"(,"session_id":"request_1")")).trace->sessions.size(),
-            2);
+  EXPECT_EQ(
+      load_rows(row_at("0") + row_at("1", R"(,"session_id":"request_1")")).trace->sessions.size(),
+      2);
 }
 
 TEST(Trace, FilesMergeByTimeAndShareSessions) {
@@ -177,59 +177,61 @@ TEST(Trace, OtherSpellingsGiveTheSameRequests) {
       R"([{"Timestamp":"2025-01-31T23:59:59.9Z","prompt_tokens":"20","OutputLength":2.0,
            "hash_ids":["ab",-5],"session_id":7,"priority":-3},
           {"Timestamp":1738368000100,"prompt_tokens":2e1,"OutputLength":2,"hash_ids":["ab","-5"]}])";
-  EXPECT_THAT(replay(text), ElementsAre("7@0 20/0", "request_2@200 20/20"));
-  EXPECT_EQ(load(text).trace->turns[0].priority, -3);
-  EXPECT_EQ(describe(load(text).notes),
+  EXPECT_THAT(serve_text(text), ElementsAre("7@0 20/0", "request_2@200 20/20"));
+  EXPECT_EQ(load_rows(text).trace->turns[0].priority, -3);
+  EXPECT_EQ(describe(load_rows(text).notes),
             "2 requests over 200 ms, 10 a second; mooncake, times in dates; read Timestamp as "
             "timestamp, prompt_tokens as "
             "input_length, OutputLength as output_length");
 }
 
 TEST(Trace, AFieldsOwnNameBeatsAGuess) {
-  const auto loaded = load(row_at("0", R"(,"time":"noon")") + row_at("5", R"(,"time":9)"));
+  const auto loaded = load_rows(row_at("0", R"(,"time":"noon")") + row_at("5", R"(,"time":9)"));
   EXPECT_EQ(loaded.notes.span_ms, 5);
   EXPECT_THAT(loaded.notes.mapping, IsEmpty());
 }
 
 TEST(Trace, LongHashesStayDistinct) {
-  const auto trace = load(R"({"timestamp":0,"output_length":1,"hash_ids":[18000000000000000001,)"
-                          R"(18000000000000000002,98000000000000000001,98000000000000000002]})");
+  const auto trace =
+      load_rows(R"({"timestamp":0,"output_length":1,"hash_ids":[18000000000000000001,)"
+                R"(18000000000000000002,98000000000000000001,98000000000000000002]})");
   EXPECT_EQ(std::set(trace.trace->ids.begin(), trace.trace->ids.end()).size(), 4);
 }
 
 TEST(Trace, WithoutHashesNothingIsShared) {
   const std::string row = "{\"timestamp\":0,\"input_length\":50,\"output_length\":1}\n";
-  EXPECT_THAT(replay(row + row), ElementsAre("request_1@0 50/0", "request_2@0 50/0"));
-  EXPECT_THAT(load(row).notes.warnings, ElementsAre(HasSubstr("reuse is unknown")));
+  EXPECT_THAT(serve_text(row + row), ElementsAre("request_1@0 50/0", "request_2@0 50/0"));
+  EXPECT_THAT(load_rows(row).notes.warnings, ElementsAre(HasSubstr("reuse is unknown")));
 }
 
 TEST(Trace, AnImplausibleTimeUnitIsPointedOut) {
   const std::string seconds = row_at("1738368000") + row_at("1738368002.5");
-  EXPECT_THAT(load(seconds).notes.warnings, ElementsAre(HasSubstr("add --time-unit s ")));
-  const TraceNotes stated = load(seconds, {.time_unit = TimeUnit::kSeconds}).notes;
+  EXPECT_THAT(load_rows(seconds).notes.warnings, ElementsAre(HasSubstr("add --time-unit s ")));
+  const TraceNotes stated = load_rows(seconds, {.time_unit = TimeUnit::kSeconds}).notes;
   EXPECT_EQ(stated.span_ms, 2500);
   EXPECT_THAT(stated.warnings, IsEmpty());
   std::string rushed;
   for (int i = 0; i < 20; ++i) rushed += row_at(std::to_string(i));
-  EXPECT_THAT(load(rushed).notes.warnings, ElementsAre(HasSubstr("add --time-unit s ")));
+  EXPECT_THAT(load_rows(rushed).notes.warnings, ElementsAre(HasSubstr("add --time-unit s ")));
 }
 
 TEST(Trace, TooLargeABlockSizeIsPointedOut) {
   const std::string row =
       R"({"timestamp":0,"input_length":40,"output_length":1,"hash_ids":[1,2,3]})";
-  EXPECT_THAT(load(row, {}).notes.warnings, ElementsAre(HasSubstr("block_size is probably 16")));
-  EXPECT_THAT(load(row).notes.warnings, IsEmpty());
+  EXPECT_THAT(load_rows(row, {}).notes.warnings,
+              ElementsAre(HasSubstr("block_size is probably 16")));
+  EXPECT_THAT(load_rows(row).notes.warnings, IsEmpty());
 }
 
 TEST(Trace, OnlyAClosedLoopDoesWithoutTimestamps) {
   const std::string row = R"({"when":1,"input_length":5,"output_length":1})";
-  EXPECT_THAT([&] { load(row); }, fails_with("columns found are: when, input_length"));
-  EXPECT_FALSE(load(row, {.start_times = StartTimes::kUnused}).trace->has_timestamps);
-  EXPECT_THAT([&] { load(row_at("0") + row); }, fails_with("t.jsonl:2: the row starts"));
+  EXPECT_THAT([&] { load_rows(row); }, fails_with("columns found are: when, input_length"));
+  EXPECT_FALSE(load_rows(row, {.start_times = StartTimes::kUnused}).trace->has_timestamps);
+  EXPECT_THAT([&] { load_rows(row_at("0") + row); }, fails_with("t.jsonl:2: the row starts"));
 }
 
 TEST(Trace, AnUnrecognizedLengthIsNotReplacedByItsBlocks) {
-  EXPECT_THAT([] { load(R"({"timestamp":0,"size":5,"output_length":1,"hash_ids":[1]})"); },
+  EXPECT_THAT([] { load_rows(R"({"timestamp":0,"size":5,"output_length":1,"hash_ids":[1]})"); },
               fails_with("no row has an input_length; the columns found are: timestamp, size"));
 }
 
@@ -252,8 +254,8 @@ TEST(Trace, ABadRowIsNamedOrCounted) {
       {"the row does not end in }", R"({"input_length":2,"outp)"}};
   for (const auto& [cause, row] : rows_by_cause) {
     const std::string text = row_at("5", session) + row;
-    EXPECT_THAT([&] { load(text); }, fails_with("t.jsonl:2: " + cause));
-    const TraceNotes notes = load(text, {.block_size = 16, .skip_bad_rows = true}).notes;
+    EXPECT_THAT([&] { load_rows(text); }, fails_with("t.jsonl:2: " + cause));
+    const TraceNotes notes = load_rows(text, {.block_size = 16, .skip_bad_rows = true}).notes;
     EXPECT_EQ(notes.requests, 1) << cause;
     EXPECT_THAT(notes.warnings, ElementsAre(HasSubstr("skipped 1 bad row")));
   }
@@ -262,12 +264,13 @@ TEST(Trace, ABadRowIsNamedOrCounted) {
 TEST(Trace, ASessionCannotOutgrowTheTokenLimit) {
   const std::string row =
       "{\"timestamp\":0,\"session_id\":1,\"input_length\":60000000,\"output_length\":1}\n";
-  EXPECT_THAT([&] { load(row + row, {TraceFormat::kMooncakeDelta}); }, fails_with("grows past"));
+  EXPECT_THAT([&] { load_rows(row + row, {TraceFormat::kMooncakeDelta}); },
+              fails_with("grows past"));
 }
 
 TEST(Trace, MustHaveAGoodRow) {
-  EXPECT_THAT([] { load("\n"); }, fails_with("t.jsonl: the trace is empty"));
-  EXPECT_THAT([] { load("{a,b\n", {.skip_bad_rows = true}); }, fails_with("every row is bad"));
+  EXPECT_THAT([] { load_rows("\n"); }, fails_with("t.jsonl: the trace is empty"));
+  EXPECT_THAT([] { load_rows("{a,b\n", {.skip_bad_rows = true}); }, fails_with("every row is bad"));
 }
 
 }  // namespace

@@ -73,7 +73,10 @@ constexpr auto host_rows(const std::array<std::string_view, 8>& paths) {
           paths[3], "32", R::kSized, "GB/s from each GPU to the host; 0 for no limit."),
       R::template rate<&HostOffload::h2d_bandwidth_gbps>(paths[4], "32", R::kSized, "GB/s back."),
       R::template rate<&HostOffload::shared_d2h_bandwidth_gbps>(
-          paths[5], "80", R::kShared, "GB/s into the pool, of all ranks together."),
+          paths[5], "80", R::kShared,
+          "GB/s into the pool, of all ranks together. Like every rate, it counts one GPU's shard "
+          "of a "
+          "block: divide the pool's real rate by the GPUs of a rank."),
       R::template rate<&HostOffload::shared_h2d_bandwidth_gbps>(paths[6], "80", R::kShared,
                                                                 "GB/s out of it."),
       R::template latency<&HostOffload::latency_to_first_byte_ms>(paths[7], "0"),
@@ -121,12 +124,13 @@ constexpr auto kStorageFields = std::to_array<Field>({
         .into(Storage::kInto<&StorageOffload::scope>),
     Storage::rate<&StorageOffload::read_bandwidth_gbps>(
         "kv_cache.g3_offload.read_bandwidth_gbps", "10", Storage::kSized,
-        "GB/s from storage to each worker's host; 0 for no limit."),
+        "GB/s from storage to each worker's host, counting one GPU's shard of a block; 0 for no "
+        "limit."),
     Storage::rate<&StorageOffload::write_bandwidth_gbps>("kv_cache.g3_offload.write_bandwidth_gbps",
                                                          "10", Storage::kSized, "GB/s back."),
     Storage::rate<&StorageOffload::shared_read_bandwidth_gbps>(
         "kv_cache.g3_offload.shared_read_bandwidth_gbps", "80", Storage::kShared,
-        "GB/s out of the pool, of all workers together."),
+        "GB/s out of the pool, of all workers together, counting one GPU's shard of a block."),
     Storage::rate<&StorageOffload::shared_write_bandwidth_gbps>(
         "kv_cache.g3_offload.shared_write_bandwidth_gbps", "80", Storage::kShared, "GB/s into it."),
     Storage::latency<&StorageOffload::latency_to_first_byte_ms>(

@@ -202,10 +202,7 @@ constexpr auto kTrafficFields = std::to_array<Field>({
         .required()
         .only(kTrace)
         .into(kAt<&Source::paths>),
-    choice("source.format",
-           "auto mooncake mooncake-delta agentic_mooncake applied_compute_agentic dynamo weka "
-           "azure vidur burstgpt bailian aiperf table",
-           "The content shows it, except for mooncake-delta.")
+    choice("source.format", kTraceFormatNames, "The content shows it, except for mooncake-delta.")
         .by_default("auto")
         .only(kTrace)
         .into(kAt<&Source::format>),
@@ -220,7 +217,8 @@ constexpr auto kTrafficFields = std::to_array<Field>({
         .by_default("auto")
         .only(kWeka)
         .into(kAt<&Source::nested_timestamp_basis>),
-    choice("source.time_unit", "s ms us ns", "Unit of the trace's times, in place of its format's.")
+    choice("source.time_unit", kTimeUnitNames,
+           "Unit of the trace's times, in place of its format's.")
         .only(kTrace)
         .into(kAt<&Source::time_unit>),
     boolean("source.skip_bad_rows", "Count rows that cannot be read, and go on.")

@@ -116,7 +116,7 @@ constexpr auto kWorkerFields = std::to_array<Field>({
     boolean("kv_cache.prefix_caching", "Reuse the cached blocks of earlier prompts.")
         .by_default("true")
         .into(kAt<&KvCache::prefix_caching>),
-    choice("kv_cache.eviction_policy", "lru lfu multi_lru priority belady",
+    choice("kv_cache.eviction_policy", kEvictionPolicyNames,
            "Which idle blocks the GPU cache gives up first. belady knows the future, as a bound.")
         .by_default("lru")
         .into(kAt<&KvCache::eviction_policy>),

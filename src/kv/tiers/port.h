@@ -57,7 +57,7 @@ class Port final : public Listener {
   const TierPool& host() const { return *host_.pool; }
 
   HostRun look_up(const BlockRange& blocks);
-  void renew(const BlockRange& blocks) { host_.pool->renew(blocks); }
+  void renew(const BlockRange& blocks) const { host_.pool->renew(blocks); }
   /// Plans a job for those of `blocks` that the host lacks, which the caller may go on to label.
   /// Null if it lacks none; nothing if it has no room for them all.
   std::optional<Job*> store(const BlockRange& blocks);

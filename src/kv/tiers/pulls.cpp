@@ -7,25 +7,25 @@
 
 namespace servecast::kv {
 
-using Run = TierPool::Run;
-using State = TierPool::State;
-
 void Port::pull(Port& source, const BlockRange& blocks, workload::RequestId request, Time at) {
   if (blocks.size() <= 0) return;
   TierPool& host = *host_.pool;
   host.survey(blocks, runs_);
   std::int64_t room = host.available();
-  for (const Run& run : runs_) room -= run.state == State::kIdle ? run.blocks.size() : 0;
+  for (const TierPool::Run& run : runs_)
+    room -= run.state == TierPool::State::kIdle ? run.blocks.size() : 0;
   Job& job = new_job(Job::Kind::kPull);
-  const auto takes_whole = [&](const Run& held) {
-    if (held.state == State::kAbsent || held.state == State::kPending || room == 0) return false;
+  const auto takes_whole = [&](const TierPool::Run& held) {
+    if (held.state == TierPool::State::kAbsent || held.state == TierPool::State::kPending ||
+        room == 0)
+      return false;
     const auto count = static_cast<std::int32_t>(std::min<std::int64_t>(room, held.blocks.size()));
     job.parts.push_back({held.blocks.edge, held.blocks.begin, held.blocks.begin + count});
     room -= count;
     return count == held.blocks.size();
   };
-  job.is_partial = !std::ranges::all_of(runs_, [&](const Run& run) {
-    if (run.state != State::kAbsent) return true;
+  job.is_partial = !std::ranges::all_of(runs_, [&](const TierPool::Run& run) {
+    if (run.state != TierPool::State::kAbsent) return true;
     source.host_.pool->survey(run.blocks, lower_runs_);
     return std::ranges::all_of(lower_runs_, takes_whole);
   });

@@ -5,8 +5,6 @@
 
 namespace servecast::kv {
 
-using Kind = Job::Kind;
-
 Port& Tiers::connect(const User& user) {
   const bool new_pool = ports_.empty() || ports_.back().place().pool != user.pool;
   const bool new_worker = new_pool || ports_.back().place().worker != user.worker;
@@ -62,7 +60,7 @@ const std::vector<Port*>& Tiers::advance() {
   return woken_;
 }
 
-Job& Tiers::new_job(Kind kind, Port& port) {
+Job& Tiers::new_job(Job::Kind kind, Port& port) {
   Job& job = jobs_.take();
   job.parts.clear();
   job = {.kind = kind, .port = &port, .parts = std::move(job.parts)};
@@ -71,18 +69,19 @@ Job& Tiers::new_job(Kind kind, Port& port) {
 
 double Tiers::bytes_of(const Job& job) {
   const OffloadSettings& settings = job.port->settings_;
-  const int gpus = job.kind == Kind::kPull && settings.peers ? settings.peers->gpus_per_rank : 1;
+  const int gpus =
+      job.kind == Job::Kind::kPull && settings.peers ? settings.peers->gpus_per_rank : 1;
   return static_cast<double>(job.blocks()) * settings.block_bytes * gpus;
 }
 
 void Tiers::submit(Job& job, Time at) {
-  if (job.kind == Kind::kPull) {
+  if (job.kind == Job::Kind::kPull) {
     submit_pull(job, at);
     return;
   }
   const Port& port = *job.port;
-  const bool of_host = job.kind == Kind::kStore || job.kind == Kind::kLoad;
-  const bool goes_down = job.kind == Kind::kStore || job.kind == Kind::kWrite;
+  const bool of_host = job.kind == Job::Kind::kStore || job.kind == Job::Kind::kLoad;
+  const bool goes_down = job.kind == Job::Kind::kStore || job.kind == Job::Kind::kWrite;
   const Port::Way& way = of_host ? port.host_ : port.storage_;
   const TierSettings tier =
       of_host ? port.settings_.host : port.settings_.storage.value_or(TierSettings{});
@@ -99,7 +98,7 @@ void Tiers::end(Job& job) {
   ++totals.completed_jobs;
   totals.completed_bytes += bytes_of(job);
   totals.transfer_time += now_ - job.submitted;
-  if (job.kind == Kind::kPull) {
+  if (job.kind == Job::Kind::kPull) {
     peers_.blocks += job.blocks();
     peers_.partial_pulls += job.is_partial ? 1 : 0;
   }
@@ -120,7 +119,7 @@ void Tiers::wake(Port& port) {
   if (!std::exchange(port.has_news_, true)) woken_.push_back(&port);
 }
 
-JobTotals& Tiers::totals_of(Kind kind) {
+JobTotals& Tiers::totals_of(Job::Kind kind) {
   return *std::array{&stores_, &loads_, &storage_.write, &storage_.read, &peers_.pulls}.at(
       static_cast<std::size_t>(kind));
 }

@@ -13,6 +13,7 @@ using Json = nlohmann::json;
 
 Json summary_json(const Prediction& prediction);
 void add_tiers(Json& json, const Prediction& prediction);
+void add_trace(Json& json, const Prediction& prediction);
 void add_classes(Json& json, const Prediction& prediction);
 void add_explanation(Json& json, const Prediction& prediction);
 void add_router(Json& json, const Prediction& prediction);

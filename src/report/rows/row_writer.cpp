@@ -22,6 +22,14 @@ std::optional<std::int64_t> only_if(bool known, std::int64_t value) {
   return known ? std::optional(value) : std::nullopt;
 }
 
+/// As in AISimulate, an agent's request has a turn, 0, only if its row named no session.
+bool has_turn(const workload::AgentLog* log, const RequestRecord& request) {
+  if (log == nullptr) return true;
+  const workload::AgentGraph& graph = log->graph();
+  const std::uint32_t conversation = graph.nodes[log->node_of(request.turn)].conversation;
+  return graph.conversations[conversation].session == workload::AgentGraph::kNone;
+}
+
 }  // namespace
 
 RowWriter::RowWriter(const Prediction& prediction, const RunRecord& record, JsonStream& json)
@@ -152,7 +160,7 @@ void RowWriter::write_ending(const RequestRecord& request, const HandoffRecord& 
   write_if_passed("tokenized_ms", stages_.tokenized);
   json_.key("ttft_ms").ms(request.arrival, request.first_token);
   json_.key("ttst_ms").ms(request.first_token, request.second_token);
-  json_.key("turn_index").integer(only_if(!record_.agents, identity_.turn));
+  json_.key("turn_index").integer(only_if(has_turn(record_.agents.get(), request), identity_.turn));
   json_.key("uuid").text(uuid_of(record_.first_id() + id));
 }
 

@@ -135,7 +135,7 @@ Words trace_flags(const config::Traffic& traffic, const workload::TraceNotes& no
   if (paths->items.size() > 1)
     settings.caution("AIPerf reads one file, and is given the first; merge them by time.");
   settings.take(kFormat.key);
-  const auto format = kFormat.theirs(workload::name_of(notes.formats.front()));
+  const auto format = kFormat.theirs(name_of(notes.formats.front()));
   append(words, {std::string(kFormat.name()), std::string(format.value_or("mooncake_trace"))});
   if (!format || (format == "mooncake_trace" && !notes.mapping.empty()))
     settings.caution(

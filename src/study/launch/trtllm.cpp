@@ -32,7 +32,7 @@ void write_trtllm(const Options& options) {
   add_trtllm_layout(options);
   options.add_listed_flags();
   // Its own order of eviction.
-  if (options.worker.kv_cache.eviction_policy == config::EvictionPolicy::kPriority)
+  if (options.worker.kv_cache.eviction_policy == EvictionPolicy::kPriority)
     options.take("kv_cache.eviction_policy");
   if (const auto blocks = options.take_fixed_blocks())
     options.add("kv_cache_config.max_tokens", *blocks * pool.block_size);

@@ -13,7 +13,7 @@
 namespace servecast::study {
 namespace {
 
-config::Traffic traffic_of(const ProfileRequest& request, model::Remarks& remarks) {
+config::Scenario scenario_of(const ProfileRequest& request, model::Remarks& remarks) {
   for (const std::string& setting : request.overrides)
     if (!setting.starts_with("traffic.source.") || setting.starts_with("traffic.source.images"))
       fail_usage(
@@ -28,7 +28,7 @@ config::Traffic traffic_of(const ProfileRequest& request, model::Remarks& remark
                                                      .flags = std::move(flags),
                                                      .overrides = request.overrides});
   remarks.warnings = std::move(scenario.warnings);
-  return std::move(scenario.traffic);
+  return scenario;
 }
 
 ProfileOptions options_of(const ProfileRequest& request, model::Remarks& remarks) {
@@ -44,14 +44,16 @@ ProfileOptions options_of(const ProfileRequest& request, model::Remarks& remarks
 
 TraceProfile profile_files(const ProfileRequest& request, const Progress& progress) {
   model::Remarks remarks;
-  const config::Traffic traffic = traffic_of(request, remarks);
+  const config::Scenario scenario = scenario_of(request, remarks);
   const ProfileOptions options = options_of(request, remarks);
-  const auto trace = load_trace(traffic, std::nullopt, progress, remarks);
+  const auto trace = load_trace(scenario.traffic, std::nullopt, progress, remarks);
   if (!trace) fail_usage("profile reads a trace; leave traffic.source.type as it is");
+  check_trace_keys(scenario, *trace);
   const std::string& doubt = trace->notes.doubt_of_unit;
   if (!doubt.empty() && std::ranges::count(remarks.warnings, doubt) == 0)
     remarks.warnings.push_back(doubt);
-  if (trace->trace && !trace->trace->has_timestamps && !trace->notes.time_unit.empty())
+  if (trace->trace && !trace->trace->has_timestamps && !trace->notes.time_unit.empty() &&
+      trace->notes.formats.front() != TraceFormat::kAppliedCompute)
     remarks.warnings.emplace_back("some rows have no timestamp, so arrivals are not described");
   TraceProfile profile = profile_trace(*trace, options, progress);
   profile.notes.warnings = std::move(remarks.warnings);

@@ -86,9 +86,19 @@ void write_profile_json(const TraceProfile& profile, const report::Sink& sink) {
   JsonStream json(sink);
   json.open('{');
   json.key("formats").open('[');
-  for (const workload::TraceFormat format : profile.notes.formats)
-    json.item().text(workload::name_of(format));
+  for (const TraceFormat format : profile.notes.formats) json.item().text(name_of(format));
   json.close(']');
+  json.key("columns").open('{');
+  for (const auto& [column, field] : profile.notes.mapping) {
+    json.item().text(column);
+    json.raw(":");
+    json.text(field);
+  }
+  json.close('}');
+  if (profile.notes.time_unit.empty())
+    json.key("time_unit").null();
+  else
+    json.key("time_unit").text(profile.notes.time_unit);
   json.key("warnings").open('[');
   for (const std::string& warning : profile.notes.warnings) json.item().text(warning);
   json.close(']');

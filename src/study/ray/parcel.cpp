@@ -29,7 +29,7 @@ std::vector<fs::path> files_at(const fs::path& path, Type type) {
   }
   if (!is_folder) return {path};
   std::vector<fs::path> files;
-  for (const std::string& name : io::row_files_in(path, /*with_csv=*/true))
+  for (const std::string& name : io::files_in(path, /*with_csv=*/true).with_rows)
     files.push_back(path / name);
   return files;
 }

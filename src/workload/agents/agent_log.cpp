@@ -11,13 +11,11 @@
 namespace servecast::workload {
 namespace {
 
-constexpr std::uint32_t kNone = AgentGraph::kNone;
-
 std::uint32_t spawner_of(const AgentGraph& graph, const AgentGraph::Node& node) {
-  std::uint32_t first = kNone;
+  std::uint32_t first = AgentGraph::kNone;
   for (const AgentGraph::Edge& edge : graph.dependencies(node)) {
     if (edge.relation == Relation::kSpawn &&
-        (first == kNone || graph.nodes[edge.node].rank < graph.nodes[first].rank))
+        (first == AgentGraph::kNone || graph.nodes[edge.node].rank < graph.nodes[first].rank))
       first = edge.node;
   }
   return first;
@@ -36,7 +34,7 @@ AgentLog::AgentLog(AgentTraffic replayed)
 
 void AgentLog::note(const LifecycleEvent& event) {
   if (listener) listener(*this, event);
-  if (event.turn != kNone && step_of(event.turn)) return;
+  if (event.turn != AgentGraph::kNone && step_of(event.turn)) return;
   ++lifecycle_events;
   const auto absorb = [&](std::uint64_t high, std::uint64_t low) {
     lifecycle_digest = mix(mix(lifecycle_digest + high) + low);
@@ -65,7 +63,7 @@ std::uint32_t AgentLog::session_of(std::uint32_t run, std::uint32_t node) const 
   if (traffic.snapshot)
     return copy.first_session + conversation - graph().plays[copy.play].conversations.first;
   const std::uint32_t session = graph().conversations[conversation].session;
-  return session != kNone ? session : graph().session_count + conversation;
+  return session != AgentGraph::kNone ? session : graph().session_count + conversation;
 }
 
 std::uint32_t AgentLog::run_of(std::uint32_t session, std::uint32_t turn) const {
@@ -86,13 +84,13 @@ std::string AgentLog::play_id(std::uint32_t run) const {
 }
 
 std::string AgentLog::request_id(std::uint32_t run, std::uint32_t node) const {
-  if (node == kNone) return "";
+  if (node == AgentGraph::kNone) return "";
   const std::string& authored = graph().request_ids[node];
   return traffic.snapshot ? play_id(run) + ":request:" + authored : authored;
 }
 
 std::string AgentLog::conversation_id(std::uint32_t run, std::uint32_t conversation) const {
-  if (conversation == kNone) return "";
+  if (conversation == AgentGraph::kNone) return "";
   const std::string& authored = graph().conversations[conversation].name;
   return traffic.snapshot ? play_id(run) + ":conversation:" + authored : authored;
 }
@@ -104,11 +102,12 @@ AgentIdentity AgentLog::agent_identity(std::uint32_t run, std::uint32_t turn) co
       .request_id = request_id(run, node_of(turn)),
       .play_id = play_id(run),
       .conversation_id = conversation_id(run, node.conversation),
-      .root_id = request_id(run, has_one_root_[node.play] ? graph().plays[node.play].root : kNone),
+      .root_id = request_id(
+          run, has_one_root_[node.play] ? graph().plays[node.play].root : AgentGraph::kNone),
       .parent_id = request_id(run, spawner_of(graph(), node)),
       .root_conversation_id = conversation_id(run, conversation.root),
       .parent_conversation_id = conversation_id(run, conversation.parent)};
-  if (runs[run].lane != kNone) names.lane_id = fmt::format("lane:{}", runs[run].lane);
+  if (runs[run].lane != AgentGraph::kNone) names.lane_id = fmt::format("lane:{}", runs[run].lane);
   if (traffic.snapshot) names.cache_id = names.play_id + ":cache";
   if (const WarmupLog::Step* step = step_of(turn)) {
     names.request_id =

@@ -16,7 +16,6 @@
 namespace servecast::workload {
 namespace {
 
-constexpr std::uint32_t kNone = AgentGraph::kNone;
 using Node = AgentGraph::Node;
 
 /// Moves linked rows into a graph, play by play.
@@ -24,7 +23,7 @@ class Layout {
  public:
   /// `prompts` has a node for each row, of which only the tokens and tags are set.
   Layout(std::span<LinkedRow> rows, AgentGraph& prompts)
-      : rows_(rows), prompts_(prompts), node_of_(rows.size(), kNone) {
+      : rows_(rows), prompts_(prompts), node_of_(rows.size(), AgentGraph::kNone) {
     graph_.nodes.reserve(rows.size());
     graph_.request_ids.reserve(rows.size());
     const auto is_label = [this](const LinkedRow& row) { return row.row.session_id == label_; };
@@ -57,9 +56,10 @@ class Layout {
   void add_node(std::uint32_t index, std::uint32_t first_of_play) {
     GraphRow& row = rows_[index].row;
     Node node = prompts_.nodes[index];
-    if (node.base != kNone) {
+    if (node.base != AgentGraph::kNone) {
       node.base = node_of_[node.base];
-      if (node.base == kNone || node.base < first_of_play) spell_out(prompts_.nodes[index], node);
+      if (node.base == AgentGraph::kNone || node.base < first_of_play)
+        spell_out(prompts_.nodes[index], node);
     }
     node.not_before_ms = row.not_before_ms;
     node.recorded_start_ms = row.recorded_start_ms.value_or(row.not_before_ms);
@@ -81,7 +81,7 @@ class Layout {
     std::vector<std::uint64_t> ids;
     prompts_.block_ids(prompt, 0, ids);
     std::ranges::copy(prompts_.output_ids(prompt), std::back_inserter(ids));
-    node.base = kNone;
+    node.base = AgentGraph::kNone;
     node.shared_blocks = 0;
     node.first_id = prompts_.ids.size();
     prompts_.ids.insert(prompts_.ids.end(), ids.begin(), ids.end());
@@ -137,7 +137,7 @@ struct GraphBuilder::State {
 
   void add_prompt(const GraphRow& row, const GraphTokens& tokens) {
     std::uint32_t base = tokens.base;
-    while (base != kNone && prompts.nodes[base].shared_blocks >= tokens.shared_blocks)
+    while (base != AgentGraph::kNone && prompts.nodes[base].shared_blocks >= tokens.shared_blocks)
       base = prompts.nodes[base].base;
     prompts.nodes.push_back(
         {.first_id = prompts.ids.size(),
@@ -189,7 +189,7 @@ std::uint32_t GraphBuilder::add(GraphRow row, const GraphTokens& tokens) {
                                  printable(row.request_id),
                                  state.bad_rows.where(state.rows[known->second].row.place)));
   GraphTokens stored = tokens;
-  if (tokens.base == kNone && !row.session_id.empty()) state.find_base(row, stored);
+  if (tokens.base == AgentGraph::kNone && !row.session_id.empty()) state.find_base(row, stored);
   state.add_prompt(row, stored);
   state.prompts.nodes.back().tags = tags;
   state.rows.push_back({std::move(row)});

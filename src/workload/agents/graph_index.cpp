@@ -11,8 +11,6 @@
 namespace servecast::workload {
 namespace {
 
-constexpr std::uint32_t kNone = AgentGraph::kNone;
-
 void list_dependents(AgentGraph& graph) {
   for (const AgentGraph::Edge& edge : graph.edges) ++graph.nodes[edge.node].dependents.count;
   std::uint32_t end = graph.edges.size();
@@ -40,14 +38,14 @@ void rank_nodes(AgentGraph& graph) {
 }
 
 void trace_lineage(AgentGraph& graph) {
-  std::vector<std::uint32_t> parents(graph.conversations.size(), kNone);
+  std::vector<std::uint32_t> parents(graph.conversations.size(), AgentGraph::kNone);
   std::vector<bool> has_several(parents.size());
   for (const AgentGraph::Node& node : graph.nodes) {
     for (const AgentGraph::Edge& edge : graph.dependencies(node)) {
       const std::uint32_t spawner = graph.nodes[edge.node].conversation;
       if (edge.relation != Relation::kSpawn || spawner == node.conversation) continue;
       std::uint32_t& parent = parents[node.conversation];
-      if (parent != kNone && parent != spawner) has_several[node.conversation] = true;
+      if (parent != AgentGraph::kNone && parent != spawner) has_several[node.conversation] = true;
       parent = spawner;
     }
   }
@@ -55,8 +53,10 @@ void trace_lineage(AgentGraph& graph) {
   std::vector<std::vector<std::uint32_t>> children(parents.size());
   std::vector<std::uint32_t> settled;
   for (std::uint32_t index = 0; index < parents.size(); ++index) {
-    if (parents[index] == kNone) settled.push_back(graph.conversations[index].root = index);
-    if (parents[index] != kNone && !has_several[index]) children[parents[index]].push_back(index);
+    if (parents[index] == AgentGraph::kNone)
+      settled.push_back(graph.conversations[index].root = index);
+    if (parents[index] != AgentGraph::kNone && !has_several[index])
+      children[parents[index]].push_back(index);
   }
   while (!settled.empty()) {
     const std::uint32_t parent = settled.back();

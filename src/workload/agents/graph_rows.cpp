@@ -14,8 +14,6 @@
 namespace servecast::workload {
 namespace {
 
-constexpr std::uint32_t kNone = AgentGraph::kNone;
-
 /// Follows dependencies depth first, without recursion: a chain may be a million rows long.
 class DependencyWalk {
  public:
@@ -146,12 +144,12 @@ void drop_unreachable(std::span<LinkedRow> rows, BadRows& bad_rows) {
 std::vector<PlayRows> group_into_plays(std::span<const LinkedRow> rows,
                                        const std::string& play_prefix, const BadRows& bad_rows) {
   const std::vector<std::uint32_t> leaders = find_leaders(rows);
-  std::vector<std::uint32_t> play_of(rows.size(), kNone);  // by leader
+  std::vector<std::uint32_t> play_of(rows.size(), AgentGraph::kNone);  // by leader
   std::vector<PlayRows> plays;
   for (std::uint32_t index = 0; index < rows.size(); ++index) {
     if (rows[index].is_bad) continue;
     std::uint32_t& play = play_of[leaders[index]];
-    if (play == kNone) {
+    if (play == AgentGraph::kNone) {
       play = plays.size();
       plays.push_back({rows[index].row.play_id});
     }

@@ -20,17 +20,22 @@ Tokens length(const io::Row& row, std::string_view name, Tokens least) {
   return length(name, required(row, name).value, least);
 }
 
-std::span<const io::Cell> per_turn(const io::Row& row, std::string_view name, std::size_t turns) {
+std::vector<io::Cell> per_turn(const io::Row& row, std::string_view name, std::size_t turns) {
   const io::Field& field = required(row, name);
-  if (!field.is_list || field.item_count != turns)
+  std::vector<io::Cell> storage;
+  const auto items = list_in(row, &field, storage);
+  if (items.size() != turns)
     refuse(name, field.value, fmt::format("a list of num_turns = {} numbers", turns));
-  return row.items(field);
+  return {items.begin(), items.end()};
 }
 
 class AppliedComputeReader final : public FormatReader {
  public:
   explicit AppliedComputeReader(Reading& reading)
-      : reading_(reading), block_size_(reading.options.block_size.value_or(kBlockSize)) {
+      : reading_(reading),
+        block_size_(reading.options.block_size.value_or(kBlockSize)),
+        unit_(reading.options.time_unit.value_or(TimeUnit::kSeconds)) {
+    reading.notes.add_time_unit(name_of(unit_));
     reading.builder.set_block_size(block_size_);
     reading.builder.expect_no_start_times();
   }
@@ -59,9 +64,8 @@ class AppliedComputeReader final : public FormatReader {
                                      kMaxRequestTokens));
       const long double latency = io::as_number(latencies[i]).value_or(-1);
       if (latency < 0) refuse("tool_call_latency", latencies[i], "0 or more seconds");
-      const TimeUnit unit = reading_.options.time_unit.value_or(TimeUnit::kSeconds);
       turns.push_back(
-          {.delay_ms = static_cast<double>(in_ms(latency, unit)), .input_tokens = prompt});
+          {.delay_ms = static_cast<double>(in_ms(latency, unit_)), .input_tokens = prompt});
     }
     turns.back().output_tokens = length(row, "final_assistant_response_length", 0);
     return turns;
@@ -82,6 +86,7 @@ class AppliedComputeReader final : public FormatReader {
 
   Reading& reading_;
   Tokens block_size_;
+  TimeUnit unit_;
   std::int64_t last_number_ = 0;  // of a row, counted on through the files
 };
 

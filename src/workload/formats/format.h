@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,7 +11,8 @@
 #include "workload/read_trace.h"
 #include "workload/trace_builder.h"
 
-/// A trace format is one file that defines a `Format`, and an entry in the list of formats.cpp.
+/// A trace format is one file that defines a `Format`. formats.cpp lists it, and
+/// base/trace_format.h gives it a name.
 namespace servecast::workload {
 
 /// What the readers of one trace share.
@@ -20,7 +22,7 @@ struct Reading {
   BadRows& bad_rows;
   TraceBuilder& builder;  ///< takes the rows of a format that is not a graph
   TraceNotes& notes;
-  bool assumed_ms = false;  ///< timestamps were bare numbers, and their unit is a guess
+  std::optional<GuessedMs> guessed_ms{};  ///< set if timestamps were bare numbers, read as ms
 };
 
 /// One file of a trace, open at its first row.

@@ -9,8 +9,6 @@
 
 #include "base/error.h"
 #include "base/spelling.h"
-#include "workload/formats/graphs/graph_formats.h"
-#include "workload/formats/values.h"
 
 namespace servecast::workload {
 namespace {
@@ -30,6 +28,7 @@ constexpr auto kFormats = std::to_array<const Format*>({
     &kMooncakeDelta,
     &kTable,
 });
+static_assert(kFormats.size() == std::ranges::count(kTraceFormatNames, ' '), "each name but auto");
 
 bool is_general(TraceFormat format) {
   return format == TraceFormat::kMooncake || format == TraceFormat::kMooncakeDelta ||
@@ -57,13 +56,6 @@ bool is_general(TraceFormat format) {
 
 }  // namespace
 
-std::string_view name_of(TraceFormat format) {
-  constexpr auto kNames = std::to_array<std::string_view>(
-      {"auto", "mooncake", "mooncake-delta", "agentic_mooncake", "applied_compute_agentic",
-       "dynamo", "weka", "azure", "vidur", "burstgpt", "bailian", "aiperf", "table"});
-  return kNames.at(static_cast<std::size_t>(format));
-}
-
 const Format& choose_format(const TraceFile& file, const io::Row& first, TraceFormat stated) {
   const auto* seen =
       std::ranges::find_if(kFormats, [&](auto* one) { return one->recognizes(first); });
@@ -72,7 +64,6 @@ const Format& choose_format(const TraceFile& file, const io::Row& first, TraceFo
     return **seen;
   }
   const auto* named = std::ranges::find(kFormats, stated, &Format::id);
-  if (named == kFormats.end()) fail_run("the format {} is not supported yet", name_of(stated));
   if (seen == kFormats.end() || seen == named) return **named;
   // A graph's first rows may wait for nothing, and so look like any others.
   if (is_general((*seen)->id) && (is_general(stated) || stated == TraceFormat::kAgenticMooncake))

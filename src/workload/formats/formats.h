@@ -7,7 +7,7 @@
 namespace servecast::workload {
 
 extern const Format kMooncake, kMooncakeDelta, kAzure, kVidur, kBurstGpt, kTable;
-extern const Format kBailian, kAiperf, kAppliedCompute;
+extern const Format kBailian, kAiperf, kAppliedCompute, kAgenticMooncake, kDynamo, kWeka;
 
 /// A `Format::open`, for a reader that is made from the `Reading` alone.
 template <typename Reader>

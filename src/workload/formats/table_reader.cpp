@@ -15,20 +15,6 @@
 namespace servecast::workload {
 namespace {
 
-/// A list in a cell of CSV: `[1, 2]`, `1 2` or `['a', 'b']`.
-void split_list(std::string_view text, std::vector<io::Cell>& items) {
-  constexpr std::string_view kMarks = "[](),;| \t\r\n'\"";
-  items.clear();
-  for (std::size_t at = text.find_first_not_of(kMarks); at != std::string_view::npos;) {
-    const std::size_t end = text.find_first_of(kMarks, at);
-    const std::string_view item = text.substr(at, end - at);
-    // Spreadsheets round long numbers to 1.8E+19, and numpy shortens long lists.
-    const bool is_damaged = item == "..." || item.find('+') != std::string_view::npos;
-    items.push_back(is_damaged ? io::Cell(io::Verbatim{item}) : io::Cell(item));
-    at = text.find_first_not_of(kMarks, end);
-  }
-}
-
 /// A spreadsheet shows a count since 1970 as `1.76E+12`, and saves it so.
 bool has_lost_digits(const io::Cell& cell, long double number) {
   constexpr std::size_t kMostLetters = 12;
@@ -78,9 +64,16 @@ TableReader::TableReader(const TableStyle& style, Reading& reading)
       reading_(reading),
       block_size_(reading.options.block_size.value_or(style.block_size)) {}
 
+void TableReader::start(const io::Row& first) {
+  const bool is_json = first.separator == 0;
+  numbers_ = io::WrittenNumbers(first.separator);
+  columns_ = TraceColumns(style_.only_session_id && is_json);
+  is_mooncake_json_ = style_.is_mooncake && is_json;
+}
+
 std::optional<TableReader::Parsed> TableReader::parse(const io::Row& row, RowPlace place) {
+  if (!std::exchange(has_started_, true)) start(row);
   columns_.bind(row);
-  if (!std::exchange(has_started_, true)) numbers_ = io::WrittenNumbers(row.separator);
   if (given(Role::kLinks) && reading_.options.format == TraceFormat::kAuto && row.find("wait_for"))
     throw OtherFormat(TraceFormat::kAgenticMooncake);
   if (style_.logs_failures && length(Role::kInputLength, 0) == 0) {
@@ -89,16 +82,19 @@ std::optional<TableReader::Parsed> TableReader::parse(const io::Row& row, RowPla
   }
   Parsed parsed{.row = {.place = place, .keeps_time = style_.keeps_times}, .session = {}};
   TraceRow& request = parsed.row;
-  read_lengths_and_ids(row, request.turn);
-  request.has_timestamp = given(Role::kTimestamp) != nullptr;
-  if (request.has_timestamp) request.timestamp_ms = time_ms(Role::kTimestamp);
+  read_lengths_and_ids(row, parsed);
+  if (const io::Field* timestamp = given(Role::kTimestamp)) {
+    request.has_timestamp = true;
+    request.timestamp_ms = timestamp_ms(*timestamp);
+    steps_back_ += request.timestamp_ms < last_timestamp_ms_ ? 1 : 0;
+    steps_on_ += request.timestamp_ms > last_timestamp_ms_ ? 1 : 0;
+    last_timestamp_ms_ = request.timestamp_ms;
+  }
   if (const io::Field* delay = given(Role::kDelay)) {
     request.has_delay = true;
-    request.turn.delay_ms = static_cast<double>(time_ms(Role::kDelay));
-    if (request.turn.delay_ms < 0) refuse(delay->name, delay->value, "0 or more");
+    request.turn.delay_ms = delay_ms(*delay);
   }
-  request.may_be_unsorted =
-      request.has_timestamp && !request.has_delay && (!style_.is_mooncake || row.separator != 0);
+  request.may_be_unsorted = request.has_timestamp && !request.has_delay && !is_mooncake_json_;
   if (const io::Field* session = given(Role::kSession))
     parsed.session = name_in(session->name, session->value);
   if (!columns_.tags().empty()) read_tags(request);
@@ -106,22 +102,27 @@ std::optional<TableReader::Parsed> TableReader::parse(const io::Row& row, RowPla
   return parsed;
 }
 
-void TableReader::read_lengths_and_ids(const io::Row& row, Trace::Turn& turn) {
-  const auto block_ids = list(row, Role::kHashIds);
-  const auto output_ids = list(row, Role::kOutputIds);
-  turn.input_tokens = input_tokens(std::ssize(block_ids));
+void TableReader::read_lengths_and_ids(const io::Row& row, Parsed& parsed) {
+  const io::Field* blocks = given(Role::kHashIds);
+  const io::Field* output = given(Role::kOutputIds);
+  const auto block_ids = list_in(row, blocks, block_ids_in_text_);
+  const auto output_ids = list_in(row, output, output_ids_in_text_);
+  parsed.id_count = std::ssize(block_ids);
+  Trace::Turn& turn = parsed.row.turn;
+  turn.input_tokens = input_tokens(parsed.id_count);
   turn.output_tokens = length(Role::kOutputLength, 0);
   turn.has_block_ids = !block_ids.empty();
-  turn.has_output_ids = given(Role::kOutputIds) != nullptr;
+  turn.has_output_ids = output != nullptr;
   if (turn.has_output_ids && std::ssize(output_ids) != turn.output_tokens)
     throw io::BadRow(fmt::format("output_token_ids has {} ids, but the output has {} tokens",
                                  output_ids.size(), turn.output_tokens));
-  turn.first_id = reading_.builder.ids().size();
+  std::vector<std::uint64_t>& ids = reading_.builder.ids();
+  turn.first_id = ids.size();
   if (turn.has_block_ids) {
-    append_ids(block_ids.first(ceil_div(turn.input_tokens, block_size_)), Role::kHashIds);
-    count_ids(turn.input_tokens, std::ssize(block_ids));
+    append_ids(blocks->name, block_ids.first(ceil_div(turn.input_tokens, block_size_)), ids);
+    count_ids(turn.input_tokens, parsed.id_count);
   }
-  append_ids(output_ids, Role::kOutputIds);
+  if (output) append_ids(output->name, output_ids, ids);
 }
 
 void TableReader::read_tags(TraceRow& row) {
@@ -152,43 +153,56 @@ Tokens TableReader::length(Role role, Tokens least) const {
          fmt::format("a whole number from {} to {}", least, kMaxRequestTokens));
 }
 
-long double TableReader::time_ms(Role role) {
-  const io::Field& field = *columns_.field(role);
-  const auto number = numbers_.measure(field.value);
-  const auto stated = columns_.unit(role) ? columns_.unit(role) : reading_.options.time_unit;
-  if (role == Role::kDelay) {
-    if (!number) refuse(field.name, field.value, "a number");
-    return in_ms(*number, stated.value_or(TimeUnit::kMilliseconds));
-  }
-  if (!number) {
-    const auto date_ms = io::as_date_ms(field.value);
-    if (!date_ms)
-      refuse(field.name, field.value, "a number, or a date such as 2025-01-31T09:30:00.250Z");
-    if (time_unit_.empty()) time_unit_ = "dates";
-    return *date_ms;
-  }
-  if (has_lost_digits(field.value, *number))
-    refuse(field.name, field.value, "written in full; a spreadsheet has rounded it");
-  if (!usual_unit_)
-    usual_unit_ = style_.is_mooncake
-                      ? style_.time_unit
-                      : unit_since_1970(static_cast<double>(*number)).value_or(style_.time_unit);
-  const TimeUnit unit = stated.value_or(*usual_unit_);
-  if (time_unit_.empty()) time_unit_ = name_of(unit);
-  if (!stated && style_.doubts_time_unit && unit == TimeUnit::kMilliseconds)
-    reading_.assumed_ms = true;
-  return in_ms(*number, unit);
+std::optional<TimeUnit> TableReader::stated_unit(Role role) const {
+  const std::optional<TimeUnit> given_unit = reading_.options.time_unit;
+  // Days are for dates alone.
+  if (columns_.unit(role) || (role == Role::kDelay && given_unit == TimeUnit::kDays))
+    return columns_.unit(role);
+  return given_unit;
 }
 
-std::span<const io::Cell> TableReader::list(const io::Row& row, Role role) {
-  const io::Field* field = given(role);
-  if (!field) return {};
-  if (field->is_list) return row.items(*field);
-  const auto* text = std::get_if<std::string_view>(&field->value);
-  if (!text) refuse(field->name, field->value, "a list such as [0, 1, 2]");
-  auto& items = role == Role::kHashIds ? block_ids_in_text_ : output_ids_in_text_;
-  split_list(*text, items);
-  return items;
+double TableReader::delay_ms(const io::Field& field) {
+  const auto number = numbers_.measure(field.value);
+  if (!number) refuse(field.name, field.value, "a number");
+  if (*number < 0) refuse(field.name, field.value, "0 or more");
+  return static_cast<double>(
+      in_ms(*number, stated_unit(Role::kDelay).value_or(TimeUnit::kMilliseconds)));
+}
+
+long double TableReader::timestamp_ms(const io::Field& field) {
+  if (time_unit_.empty() && !stated_unit(Role::kTimestamp))
+    has_packed_dates_ = io::as_packed_date_ms(field.value).has_value();
+  if (const auto number = has_packed_dates_ ? std::nullopt : numbers_.measure(field.value)) {
+    if (has_lost_digits(field.value, *number))
+      refuse(field.name, field.value, "written in full; a spreadsheet has rounded it");
+    return count_ms(*number);
+  }
+  const auto date_ms =
+      has_packed_dates_ ? io::as_packed_date_ms(field.value) : io::as_date_ms(field.value);
+  if (!date_ms)
+    refuse(field.name, field.value,
+           has_packed_dates_
+               ? "a date such as 20250131093000, as the first is; if these are counts, give their "
+                 "--time-unit"
+               : "a number, or a date such as 2025-01-31T09:30:00.250Z");
+  if (time_unit_.empty()) time_unit_ = "dates";
+  return *date_ms;
+}
+
+long double TableReader::count_ms(long double count) {
+  const auto rounded = static_cast<double>(count);
+  if (!usual_unit_)
+    usual_unit_ =
+        style_.is_mooncake ? style_.time_unit : unit_since_1970(rounded).value_or(style_.time_unit);
+  const auto stated = stated_unit(Role::kTimestamp);
+  const TimeUnit unit = stated.value_or(*usual_unit_);
+  if (time_unit_.empty()) time_unit_ = name_of(unit);
+  if (!stated && style_.doubts_time_unit && unit == TimeUnit::kMilliseconds) {
+    GuessedMs& guess = reading_.guessed_ms ? *reading_.guessed_ms : reading_.guessed_ms.emplace();
+    guess.has_fractions = guess.has_fractions || rounded != std::trunc(rounded);
+    guess.is_by_format = guess.is_by_format && (is_mooncake_json_ || style_.reads_links);
+  }
+  return in_ms(count, unit);
 }
 
 Tokens TableReader::input_tokens(std::int64_t id_count) const {
@@ -203,20 +217,6 @@ Tokens TableReader::input_tokens(std::int64_t id_count) const {
         "to the trace's own, at least {}",
         id_count, block_size_, tokens, ceil_div<std::int64_t>(tokens, id_count)));
   return tokens;
-}
-
-void TableReader::append_ids(std::span<const io::Cell> cells, Role role) {
-  std::vector<std::uint64_t>& ids = reading_.builder.ids();
-  for (const io::Cell& cell : cells) {
-    if (const auto* whole = std::get_if<std::uint64_t>(&cell)) [[likely]]
-      ids.push_back(*whole);
-    else if (const auto id = io::as_id(cell))
-      ids.push_back(*id);
-    else
-      throw io::BadRow(
-          fmt::format("{} holds {}, but an id is text or a whole number written in full",
-                      printable(columns_.field(role)->name), io::quote(cell)));
-  }
 }
 
 void TableReader::count_ids(std::int64_t tokens, std::int64_t id_count) {
@@ -253,7 +253,19 @@ void TableReader::finish(const TraceFile& file) const {
         "most rows have more hash_ids than blocks of {} tokens, which overstates reuse; "
         "traffic.source.block_size is probably {}",
         block_size_, std::bit_ceil(static_cast<std::uint64_t>(least_block_size_))));
+  if (columns_.has_vague_times()) warn_of_vague_times(file);
   warn_of_unread(file);
+}
+
+// Logs run forwards or backwards in time; latencies go both ways.
+void TableReader::warn_of_vague_times(const TraceFile& file) const {
+  const std::string dates = columns_.unknown_dates();
+  if (dates.empty() && 4 * std::min(steps_back_, steps_on_) <= rows_) return;
+  file.warn(fmt::format(
+      "{} was read as the time of arrival, but may be how long a request took, as {}; name the "
+      "column of arrivals timestamp",
+      printable(columns_.name_of(Role::kTimestamp)),
+      dates.empty() ? "it is in no order" : printable(dates) + " holds dates"));
 }
 
 void TableReader::warn_of_unread(const TraceFile& file) const {
@@ -267,6 +279,15 @@ void TableReader::warn_of_unread(const TraceFile& file) const {
       !links.empty() && !style_.reads_links)
     file.warn(fmt::format("{} is not part of this format, so rows do not wait for one another",
                           printable(links)));
+  if (const std::string session = columns_.name_of(Role::kUnreadSession);
+      !session.empty() && columns_.name_of(Role::kSession).empty())
+    file.warn(fmt::format("{} is not part of this format; to make sessions, name it session_id",
+                          printable(session)));
+  if (const std::string priority = columns_.name_of(Role::kUnreadPriority); !priority.empty())
+    file.warn(fmt::format(
+        "{} holds words, and is not read; make them numbers, or name it policy_class and give "
+        "each of traffic.classes a priority",
+        printable(priority)));
   if (const std::string images = columns_.name_of(Role::kImages); !images.empty())
     file.warn(fmt::format("{} is not read; traffic.source.images adds images to every request",
                           printable(images)));

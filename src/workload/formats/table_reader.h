@@ -23,9 +23,10 @@ struct TableStyle {
   /// The unit is only the usual one, so the pace that it gives is checked.
   bool doubts_time_unit = false;
   Tokens block_size = 512;
-  bool keeps_times = false;    ///< see `TraceRow::keeps_time`
-  bool logs_failures = false;  ///< as rows without a prompt, which are left out
-  bool reads_links = false;    ///< so there is no need to warn of them
+  bool keeps_times = false;      ///< see `TraceRow::keeps_time`
+  bool logs_failures = false;    ///< as rows without a prompt, which are left out
+  bool reads_links = false;      ///< so there is no need to warn of them
+  bool only_session_id = false;  ///< in JSON; see `TraceColumns`
   /// AISimulate's rules hold: `time_unit` does whatever the count, and in JSON a session's turns
   /// are in file order.
   bool is_mooncake = false;
@@ -39,21 +40,27 @@ class TableReader {
   struct Parsed {
     TraceRow row;
     std::string session;
+    std::int64_t id_count = 0;  ///< in `hash_ids`, with any to spare
   };
   /// Has appended the row's ids to the builder. None for a row that is left out. Throws
   /// `io::BadRow`.
   std::optional<Parsed> parse(const io::Row& row, RowPlace place);
   /// Notes what is doubtful about the file as a whole, or throws if it cannot be used.
   void finish(const TraceFile& file) const;
+  /// They are bound to the last row.
+  const TraceColumns& columns() const { return columns_; }
 
  private:
   const io::Field* given(Role role) const;
   Tokens length(Role role, Tokens least) const;
-  long double time_ms(Role role);
-  std::span<const io::Cell> list(const io::Row& row, Role role);
+  void start(const io::Row& first);
+  std::optional<TimeUnit> stated_unit(Role role) const;
+  double delay_ms(const io::Field& field);
+  long double timestamp_ms(const io::Field& field);
+  long double count_ms(long double count);
   Tokens input_tokens(std::int64_t id_count) const;
-  void read_lengths_and_ids(const io::Row& row, Trace::Turn& turn);
-  void append_ids(std::span<const io::Cell> cells, Role role);
+  void read_lengths_and_ids(const io::Row& row, Parsed& parsed);
+  void warn_of_vague_times(const TraceFile& file) const;
   void warn_of_unread(const TraceFile& file) const;
   void read_tags(TraceRow& row);
   void count_ids(std::int64_t tokens, std::int64_t id_count);
@@ -68,6 +75,11 @@ class TableReader {
   std::optional<TimeUnit> usual_unit_;  // settled by the first number
   std::string_view time_unit_;          // as the notes say it; empty until there is a timestamp
   bool has_started_ = false;
+  bool is_mooncake_json_ = false;
+  bool has_packed_dates_ = false;
+  long double last_timestamp_ms_ = 0;
+  std::int64_t steps_back_ = 0;  // from one timestamp to the next
+  std::int64_t steps_on_ = 0;
   std::int64_t rows_ = 0;
   std::int64_t failed_rows_ = 0;
   std::int64_t rows_with_ids_ = 0;

@@ -18,7 +18,8 @@ bool is_mooncake(const io::Row& first) {
 }
 
 std::unique_ptr<FormatReader> open_mooncake(Reading& reading) {
-  return open_table({.doubts_time_unit = true, .is_mooncake = true}, reading);
+  return open_table({.doubts_time_unit = true, .only_session_id = true, .is_mooncake = true},
+                    reading);
 }
 
 }  // namespace

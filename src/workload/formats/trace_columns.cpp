@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 #include "base/spelling.h"
+#include "workload/formats/values.h"
 
 namespace servecast::workload {
 namespace {
@@ -14,6 +16,7 @@ constexpr std::size_t kMaxColumns = 1000;
 struct Spelling {
   std::string_view name;
   Role role;
+  bool is_vague = false;
 };
 
 // Best first; the first of each role is the field's own name.
@@ -25,7 +28,7 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {"arrived_at", Role::kTimestamp},
     {"created_at", Role::kTimestamp},
     {"start_time", Role::kTimestamp},
-    {"time", Role::kTimestamp},
+    {"time", Role::kTimestamp, true},
     {"ts", Role::kTimestamp},
     {"arrival_ts", Role::kTimestamp},
     {"datetime", Role::kTimestamp},
@@ -34,9 +37,15 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {"started_at", Role::kTimestamp},
     {"sent_at", Role::kTimestamp},
     {"event_time", Role::kTimestamp},
-    {"t", Role::kTimestamp},
-    {"date", Role::kTimestamp},
-    {"request_time", Role::kTimestamp},  // last, as nginx's is how long the request took
+    {"arrival_timestamp", Role::kTimestamp},
+    {"request_timestamp", Role::kTimestamp},
+    {"start_timestamp", Role::kTimestamp},
+    {"request_start", Role::kTimestamp},
+    {"unix_time", Role::kTimestamp},
+    {"logged_at", Role::kTimestamp},
+    {"t", Role::kTimestamp, true},
+    {"date", Role::kTimestamp, true},
+    {"request_time", Role::kTimestamp, true},  // last, as nginx's is how long the request took
     {"delay", Role::kDelay},
     {"input_length", Role::kInputLength},
     {"input_tokens", Role::kInputLength},
@@ -77,6 +86,8 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {"block_hashes", Role::kHashIds},
     {"output_token_ids", Role::kOutputIds},
     {"session_id", Role::kSession},
+    {"conversation_id", Role::kSession, true},
+    {"session", Role::kSession, true},
     {"wait_for", Role::kLinks},
     {"dependencies", Role::kLinks},
     {"parent_chat_id", Role::kLinks},
@@ -114,7 +125,9 @@ Meaning recognize(std::string_view name) {
     if (!letters.starts_with(spelling.name.front())) continue;
     const std::string stem = plain(spelling.name);
     if (!letters.starts_with(stem)) continue;
-    Meaning meaning{spelling.role, name == spelling.name ? rank : rank + 1};
+    Meaning meaning{.role = spelling.role,
+                    .rank = name == spelling.name ? rank : rank + 1,
+                    .is_vague = spelling.is_vague};
     if (letters == stem) return meaning;
     if (spelling.role != Role::kTimestamp && spelling.role != Role::kDelay) continue;
     for (const auto& [ending, unit] : kUnitEndings)
@@ -156,10 +169,11 @@ void TraceColumns::bind(const io::Row& row) {
   if (column_at_.size() < row.fields.size()) column_at_.resize(row.fields.size());
   for (std::size_t position = 0; position < row.fields.size(); ++position) {
     const Binding binding{&row.fields[position], column_of(row.fields[position], position)};
-    const auto role = static_cast<std::size_t>(columns_[binding.column].role);
-    if (const TagColumn* tag = columns_[binding.column].tag;
-        tag && !io::is_null(binding.field->value))
-      tags_.push_back({binding.field, tag});
+    Column& column = columns_[binding.column];
+    const io::Cell& value = binding.field->value;
+    if (!column.has_value && !io::is_null(value)) judge_by_value(column, value);
+    if (column.tag && !io::is_null(value)) tags_.push_back({binding.field, column.tag});
+    const auto role = static_cast<std::size_t>(column.role);
     if (role >= bound_.size()) continue;
     if (bound_[role].field)
       settle_rivals(bound_[role], binding);
@@ -175,16 +189,31 @@ std::size_t TraceColumns::column_of(const io::Field& field, std::size_t position
   if (index < columns_.size()) return index;
   if (columns_.size() == kMaxColumns)
     throw io::BadRow("the file has over " + std::to_string(kMaxColumns) + " different keys");
-  columns_.push_back(
-      {recognize(field.name), std::string(field.name), io::as_number(field.value).has_value()});
+  columns_.push_back({recognize(field.name), std::string(field.name)});
   return index;
+}
+
+void TraceColumns::judge_by_value(Column& column, const io::Cell& value) const {
+  column.has_value = true;
+  column.holds_numbers = io::as_number(value).has_value();
+  column.holds_moments = is_moment(value);
+  if (column.role == Role::kSession && column.is_vague) {
+    if (only_session_id_) column.role = Role::kUnreadSession;
+    if (!io::as_name(value)) column.role = Role::kUnknown;
+  }
+  if (column.tag && column.tag->name == "priority" && !column.holds_numbers &&
+      std::holds_alternative<std::string_view>(value)) {
+    column.role = Role::kUnreadPriority;
+    column.tag = nullptr;
+  }
 }
 
 void TraceColumns::settle_rivals(Binding& holder, Binding rival) {
   if (holder.column == rival.column)
     throw io::BadRow("the row has " + printable(rival.field->name) + " twice; keep one");
   const auto standing = [this](const Binding& binding) {
-    return std::pair(io::is_null(binding.field->value), columns_[binding.column].rank);
+    const Column& column = columns_[binding.column];
+    return std::tuple(io::is_null(binding.field->value), column.is_doubtful(), column.rank);
   };
   if (standing(rival) < standing(holder)) std::swap(holder, rival);
   // A column that has a value beside a better one means something else, in every row.
@@ -193,6 +222,19 @@ void TraceColumns::settle_rivals(Binding& holder, Binding rival) {
 
 std::string TraceColumns::name_of(Role role) const {
   const auto found = std::ranges::find(columns_, role, &Column::role);
+  return found == columns_.end() ? "" : found->name;
+}
+
+bool TraceColumns::has_vague_times() const {
+  return std::ranges::any_of(columns_, [](const Column& column) {
+    return column.role == Role::kTimestamp && column.holds_numbers && column.is_doubtful();
+  });
+}
+
+std::string TraceColumns::unknown_dates() const {
+  const auto found = std::ranges::find_if(columns_, [](const Column& column) {
+    return column.role == Role::kUnknown && column.holds_moments;
+  });
   return found == columns_.end() ? "" : found->name;
 }
 
@@ -210,7 +252,7 @@ std::string TraceColumns::list() const {
 
 void TraceColumns::add_renamings(std::vector<TraceNotes::Renaming>& mapping) const {
   for (const Column& column : columns_) {
-    if (column.role >= Role::kLinks) continue;
+    if (column.role >= Role::kLinks || !column.has_value) continue;
     const std::string_view own = std::ranges::find(kSpellings, column.role, &Spelling::role)->name;
     const TraceNotes::Renaming renaming{column.name, std::string(own)};
     if (column.name != own && std::ranges::count(mapping, renaming) == 0)

@@ -22,10 +22,12 @@ enum class Role : std::uint8_t {
   kHashIds,
   kOutputIds,
   kSession,
-  kLinks,        ///< to other rows
-  kImages,       ///< how many a request has, which is not replayed
-  kCachedInput,  ///< tokens that the input length may or may not count
-  kTag,          ///< any of `tag_columns()`
+  kLinks,           ///< to other rows
+  kImages,          ///< how many a request has, which is not replayed
+  kCachedInput,     ///< tokens that the input length may or may not count
+  kUnreadSession,   ///< a name for a session that the format does not have
+  kUnreadPriority,  ///< in words
+  kTag,             ///< any of `tag_columns()`
   kUnknown,
 };
 
@@ -35,6 +37,7 @@ struct Meaning {
   int rank = 0;  ///< of several with one role, the lowest is read
   std::optional<TimeUnit> unit{};
   const TagColumn* tag = nullptr;
+  bool is_vague = false;  ///< logs use the name for other things too: `time` may be a latency
 };
 
 /// Names match in any case, with or without underscores, dashes and spaces.
@@ -46,6 +49,9 @@ bool has_columns(const io::Row& row, std::initializer_list<std::string_view> nam
 /// Works out which fields of a file's rows play which role, whatever their case and spelling.
 class TraceColumns {
  public:
+  /// With `only_session_id`, as in AISimulate's formats, no other column names a session.
+  explicit TraceColumns(bool only_session_id = false) : only_session_id_(only_session_id) {}
+
   /// Looks at `row`, which `field` and `unit` then speak of.
   void bind(const io::Row& row);
 
@@ -63,6 +69,10 @@ class TraceColumns {
 
   /// The name of a column so far that has `role`; empty if none has.
   std::string name_of(Role role) const;
+  /// Whether the timestamps come from a column that may as well hold durations.
+  bool has_vague_times() const;
+  /// The name of a column that was not understood and holds dates; empty if none does.
+  std::string unknown_dates() const;
   /// Whether some column that was not understood holds numbers.
   bool has_unknown_numbers() const;
   /// All columns so far, for a message.
@@ -73,7 +83,12 @@ class TraceColumns {
  private:
   struct Column : Meaning {
     std::string name;
+    // By its first value that is not null.
+    bool has_value = false;
     bool holds_numbers = false;
+    bool holds_moments = false;
+
+    bool is_doubtful() const { return is_vague && !holds_moments; }
   };
   struct Binding {
     const io::Field* field = nullptr;
@@ -81,9 +96,11 @@ class TraceColumns {
   };
 
   std::size_t column_of(const io::Field& field, std::size_t position);
+  void judge_by_value(Column& column, const io::Cell& value) const;
   void settle_rivals(Binding& holder, Binding rival);
   const Binding& bound(Role role) const { return bound_[static_cast<std::size_t>(role)]; }
 
+  bool only_session_id_;
   std::vector<Column> columns_;
   std::vector<std::size_t>
       column_at_;  // by position in the last row, which the next mostly repeats

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <cmath>
 #include <utility>
 
 #include "base/spelling.h"
+#include "io/written_list.h"
 #include "io/written_numbers.h"
 
 namespace servecast::workload {
@@ -39,6 +39,28 @@ std::string name_in(std::string_view name, const io::Cell& cell) {
   return *std::move(text);
 }
 
+std::span<const io::Cell> list_in(const io::Row& row, const io::Field* field,
+                                  std::vector<io::Cell>& storage) {
+  if (field == nullptr || io::is_null(field->value)) return {};
+  const auto items = io::as_list(row, *field, storage);
+  if (!items) refuse(field->name, field->value, "a list such as [0, 1, 2]");
+  return *items;
+}
+
+void append_ids(std::string_view name, std::span<const io::Cell> items,
+                std::vector<std::uint64_t>& ids) {
+  for (const io::Cell& item : items) {
+    if (const auto* whole = std::get_if<std::uint64_t>(&item)) [[likely]]
+      ids.push_back(*whole);
+    else if (const auto id = io::as_id(item))
+      ids.push_back(*id);
+    else
+      throw io::BadRow(
+          fmt::format("{} holds {}, but an id is text or a whole number written in full",
+                      printable(name), io::quote(item)));
+  }
+}
+
 long double in_ms(long double time, TimeUnit unit) {
   switch (unit) {
     case TimeUnit::kSeconds:
@@ -49,6 +71,8 @@ long double in_ms(long double time, TimeUnit unit) {
       return time / 1000;
     case TimeUnit::kNanoseconds:
       return time / 1'000'000;
+    case TimeUnit::kDays:
+      return time * 86'400'000;
   }
   return time;
 }
@@ -60,14 +84,15 @@ std::optional<TimeUnit> unit_since_1970(double count) {
   return std::nullopt;
 }
 
+bool is_moment(const io::Cell& cell) {
+  const auto number = io::as_number(cell);
+  return (number && unit_since_1970(static_cast<double>(*number))) || io::as_date_ms(cell) ||
+         io::as_packed_date_ms(cell);
+}
+
 std::string left_out_failures(std::int64_t rows) {
   return fmt::format("left out {} failed request{} whose length was not recorded", rows,
                      rows == 1 ? "" : "s");
-}
-
-std::string_view name_of(TimeUnit unit) {
-  constexpr auto kNames = std::to_array<std::string_view>({"s", "ms", "us", "ns"});
-  return kNames.at(static_cast<std::size_t>(unit));
 }
 
 }  // namespace servecast::workload

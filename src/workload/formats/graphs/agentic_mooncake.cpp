@@ -15,11 +15,12 @@
 namespace servecast::workload {
 namespace {
 
-constexpr std::string_view kSchema = "dynamo.agentic_mooncake";
+constexpr std::string_view kGraphSchema = "dynamo.agentic_mooncake";
+constexpr TableStyle kStyle{.doubts_time_unit = true, .reads_links = true, .only_session_id = true};
 
 bool is_header(const io::Row& row) {
   const io::Field* schema = row.find("schema");
-  return schema && io::as_name(schema->value) == kSchema && !row.find("request_id");
+  return schema && io::as_name(schema->value) == kGraphSchema && !row.find("request_id");
 }
 
 /// Reads both dialects: rows that name what they `wait_for`, and version 2, which has a header.
@@ -32,10 +33,10 @@ class AgenticMooncakeReader final : public FormatReader {
   }
 
   void read(TraceFile& file) override {
-    Reading as_mooncake{reading_.inputs, options_, reading_.bad_rows, reading_.builder,
-                        reading_.notes};
+    Reading as_mooncake{reading_.inputs,  options_,       reading_.bad_rows,
+                        reading_.builder, reading_.notes, reading_.guessed_ms};
     std::optional<TableReader> table;
-    columns_ = {};
+    delayed_roots_ = 0;
     has_header_ = false;
     file.each_row([&](const io::Row& row, RowPlace place) {
       if (is_header(row)) {
@@ -44,12 +45,17 @@ class AgenticMooncakeReader final : public FormatReader {
       }
       if (!has_header_ && (row.find("dependencies") || row.find("not_before_ms")))
         throw io::BadRow("the row is of version 2, but the file does not start with its header");
-      if (!table)
-        table.emplace(TableStyle{.doubts_time_unit = true, .reads_links = true}, as_mooncake);
-      if (const auto parsed = table->parse(row, place)) read_request(row, *parsed);
+      if (!table) table.emplace(kStyle, as_mooncake);
+      if (const auto parsed = table->parse(row, place))
+        read_request(row, table->columns(), *parsed);
     });
     if (table) table->finish(file);
-    reading_.assumed_ms = reading_.assumed_ms || as_mooncake.assumed_ms;
+    reading_.guessed_ms = as_mooncake.guessed_ms;
+    if (delayed_roots_ > 0)
+      file.warn(fmt::format(
+          "delay and tool_wait_ms have no effect on a row without wait_for ({} in all), which is "
+          "sent at its timestamp",
+          delayed_roots_));
   }
 
   std::shared_ptr<const AgentGraph> finish() override {
@@ -99,7 +105,8 @@ class AgenticMooncakeReader final : public FormatReader {
     fail_run("{}: {}", reading_.bad_rows.where(place), bad.what());
   }
 
-  void read_request(const io::Row& source, const TableReader::Parsed& parsed) {
+  void read_request(const io::Row& source, const TraceColumns& columns,
+                    const TableReader::Parsed& parsed) {
     const Trace::Turn& turn = parsed.row.turn;
     Request request{{.request_id = "",
                      .session_id = parsed.session,
@@ -108,12 +115,11 @@ class AgenticMooncakeReader final : public FormatReader {
                      .place = parsed.row.place},
                     turn};
     GraphRow& row = request.row;
-    columns_.bind(source);
-    for (const auto& [field, column] : columns_.tags())
+    for (const auto& [field, column] : columns.tags())
       column->read(field->name, field->value, row.tags);
     row.request_id = std::exchange(row.tags.request_id, "");
     if (row.request_id.empty()) throw io::BadRow("the row has no request_id; give each its own");
-    check_id_count(turn);
+    check_id_count(turn, parsed.id_count);
     if (has_header_)
       read_version_2(Fields(source, "the row"), row);
     else
@@ -124,13 +130,12 @@ class AgenticMooncakeReader final : public FormatReader {
     requests_.push_back(std::move(request));
   }
 
-  void check_id_count(const Trace::Turn& turn) const {
-    const io::Field* ids = columns_.field(Role::kHashIds);
-    const std::size_t blocks = ceil_div(turn.input_tokens, block_size());
-    if (ids && ids->item_count > blocks)
+  void check_id_count(const Trace::Turn& turn, std::int64_t id_count) const {
+    const Tokens blocks = ceil_div(turn.input_tokens, block_size());
+    if (id_count > blocks)
       throw io::BadRow(fmt::format(
           "it has {} hash_ids, but an input of {} is {} blocks of {} tokens; check {}block_size",
-          ids->item_count, turn.input_tokens, blocks, block_size(),
+          id_count, turn.input_tokens, blocks, block_size(),
           has_header_ ? "the header's " : "traffic.source."));
   }
 
@@ -141,12 +146,12 @@ class AgenticMooncakeReader final : public FormatReader {
     const io::Field* tool_wait = find_column(source, "tool_wait_ms");
     const double delay_ms =
         parsed.turn.delay_ms + (tool_wait ? fields.optional_time(tool_wait->name).value_or(0) : 0);
-    const io::Field* wait_for = find_column(source, "wait_for");
-    const auto awaited = fields.list(wait_for ? wait_for->name : "wait_for");
+    const auto awaited = list_in(source, find_column(source, "wait_for"), ids_in_text_);
     for (const io::Cell& id : awaited)
       request.row.dependencies.push_back(
           {name_in("an id of wait_for", id), delay_ms, Trigger::kCompletion,
            awaited.size() > 1 ? Relation::kJoin : Relation::kSequence});
+    if (awaited.empty() && delay_ms > 0) ++delayed_roots_;
     if (!awaited.empty() || !parsed.has_timestamp) return;
     if (parsed.timestamp_ms < 0)
       throw io::BadRow("the timestamp is negative, but must be 0 or more");
@@ -176,13 +181,14 @@ class AgenticMooncakeReader final : public FormatReader {
   Reading& reading_;
   EmbeddedBlockSize block_size_;
   TraceOptions options_;  // with which a row's Mooncake fields are read
-  TraceColumns columns_;
+  std::vector<io::Cell> ids_in_text_;
   io::NestedRow nested_;
   AgentGraph::Origin origin_{.input_format = "agentic_mooncake",
                              .source_format = "agentic_mooncake"};
   std::vector<Request> requests_;
   long double first_root_ms_ = std::numeric_limits<long double>::max();
   bool has_header_ = false;
+  std::int64_t delayed_roots_ = 0;
   // Each file numbers its plays from 0.
   std::uint64_t first_ordinal_ = 0;
   std::uint64_t ordinals_ = 0;

@@ -47,6 +47,7 @@ class DynamoReader final : public FormatReader {
       const Fields record(row, "the record");
       read_event(record.has("event") ? record.object("event", event_) : record, place);
     });
+    warn_of_unused_unit("ms", reading_.options, file);
   }
 
   std::shared_ptr<const AgentGraph> finish() override {

@@ -68,16 +68,7 @@ std::span<const io::Cell> Fields::list(std::string_view key) const {
 
 void Fields::ids(std::string_view key, std::vector<std::uint64_t>& into) const {
   into.clear();
-  for (const io::Cell& item : list(key)) {
-    if (const auto* whole = std::get_if<std::uint64_t>(&item)) [[likely]]
-      into.push_back(*whole);
-    else if (const auto id = io::as_id(item))
-      into.push_back(*id);
-    else
-      throw io::BadRow(
-          fmt::format("{} holds {}, but an id is text or a whole number written in full",
-                      printable(key), io::quote(item)));
-  }
+  append_ids(key, list(key), into);
 }
 
 Tags Fields::tags() const {

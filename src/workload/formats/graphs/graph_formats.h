@@ -7,10 +7,8 @@
 #include "workload/agents/graph.h"
 #include "workload/formats/format.h"
 
-/// The formats that give an `AgentGraph`, and what their readers share.
+/// What the readers of the formats that give an `AgentGraph` share.
 namespace servecast::workload {
-
-extern const Format kAgenticMooncake, kDynamo, kWeka;
 
 /// The block size that files state. It is one throughout, and the user's, if they gave one.
 class EmbeddedBlockSize {

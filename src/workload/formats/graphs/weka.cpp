@@ -19,11 +19,25 @@ class PlayParser {
   explicit PlayParser(TimeUnit unit) : unit_(unit) {}
 
   WekaPlay parse(std::string_view json, RowPlace place, const TraceFile& file) {
-    WekaPlay play;
-    play.place = place;
-    play.lists->lift(json, rest_, play_storage_);
+    WekaPlay lifted;
+    lifted.place = place;
+    lifted.lists->lift(json, rest_, play_storage_);
+    unclaimed_lists_ = lifted.lists->count() - 1;
+    read_rest(json, file, lifted);
+    if (unclaimed_lists_ == 0) return lifted;
+    // Some hash_ids are not a request's own, as in its metadata, and must stay as they were.
+    WekaPlay whole;
+    whole.place = place;
+    rest_ = json;
+    read_rest(json, file, whole);
+    return whole;
+  }
+
+ private:
+  void read_rest(std::string_view json, const TraceFile& file, WekaPlay& play) {
+    io::check_depth(rest_);
     if (!play_storage_.parse(io::Verbatim{rest_})) {
-      io::require_utf8(json, file.name(), place.line, Error::Kind::kRun);
+      io::require_utf8(json, file.name(), play.place.line, Error::Kind::kRun);
       throw io::BadRow(io::why_unreadable(json));
     }
     const Fields fields(play_storage_.row(), "the play");
@@ -39,10 +53,8 @@ class PlayParser {
       }
     });
     if (play.top_level.empty()) throw io::BadRow("the play has no requests");
-    return play;
   }
 
- private:
   template <typename Read>
   static void each_entry(const Fields& parent, io::NestedRow& storage, Read read) {
     for (std::uint32_t position = 0; const io::Cell& cell : parent.list("requests")) {
@@ -63,6 +75,7 @@ class PlayParser {
     IdLists::List list = IdLists::kEmpty;
     if (entry.has(IdLists::kLiftedKey)) {
       list = whole_number("hash_ids", entry.cell(IdLists::kLiftedKey), 0, play.lists->count() - 1);
+      --unclaimed_lists_;
     } else {
       entry.ids("hash_ids", ids_);
       list = play.lists->add(ids_);
@@ -100,6 +113,7 @@ class PlayParser {
 
   TimeUnit unit_;
   std::string rest_;
+  std::int64_t unclaimed_lists_ = 0;  // lifted, and not yet met in a request
   io::NestedRow play_storage_;
   io::NestedRow outer_storage_;
   io::NestedRow inner_storage_;

@@ -8,8 +8,7 @@
 namespace servecast::workload {
 namespace {
 
-constexpr std::uint32_t kNone = AgentGraph::kNone;
-using Recorded = WekaPlay::Request;
+using WekaRequest = WekaPlay::Request;
 
 /// Turns the streams of one play into rows with dependencies.
 class Conversion {
@@ -18,9 +17,9 @@ class Conversion {
   explicit Conversion(const WekaPlay& play)
       : play_(play), prefix_(fmt::format("weka:{:08}:", play.ordinal)) {
     const double first_ms =
-        std::ranges::min_element(play.requests, {}, &Recorded::start_ms)->start_ms;
+        std::ranges::min_element(play.requests, {}, &WekaRequest::start_ms)->start_ms;
     rows_.reserve(play.requests.size());
-    for (const Recorded& request : play.requests)
+    for (const WekaRequest& request : play.requests)
       rows_.push_back({.request_id = prefix_ + "request:" + request.label,
                        .play_id = prefix_ + "play:" + play.id,
                        .input_tokens = request.input_tokens,
@@ -42,7 +41,7 @@ class Conversion {
       streams.front().source = subagent.caller;
       link_streams(streams, fmt::format("subagent:{}:{}", subagent.position, subagent.id));
       const std::uint32_t resumed = resumed_after(subagent, top_level);
-      if (resumed == kNone) continue;
+      if (resumed == AgentGraph::kNone) continue;
       for (const WekaStream& stream : streams)
         add_edge(stream.requests.back(), resumed, Trigger::kCompletion, Relation::kJoin);
     }
@@ -54,7 +53,7 @@ class Conversion {
   }
 
  private:
-  const Recorded& request(std::uint32_t index) const { return play_.requests[index]; }
+  const WekaRequest& request(std::uint32_t index) const { return play_.requests[index]; }
 
   /// Its delay is the recorded one.
   void add_edge(std::uint32_t from, std::uint32_t to, Trigger trigger, Relation relation) {
@@ -74,7 +73,7 @@ class Conversion {
       for (const std::uint32_t index : requests) rows_[index].session_id = session;
       for (std::size_t next = 1; next < requests.size(); ++next)
         add_edge(requests[next - 1], requests[next], Trigger::kCompletion, Relation::kSequence);
-      if (source == kNone) continue;
+      if (source == AgentGraph::kNone) continue;
       const bool overlaps = !request(source).has_ended_by(request(requests.front()).start_ms);
       add_edge(source, requests.front(), overlaps ? Trigger::kDispatch : Trigger::kCompletion,
                Relation::kSpawn);
@@ -89,11 +88,11 @@ class Conversion {
 
   /// The request of `stream` that ended last by `start_ms`, or `kNone`.
   std::uint32_t last_over(const WekaStream& stream, double start_ms) const {
-    std::uint32_t last = kNone;
+    std::uint32_t last = AgentGraph::kNone;
     for (const std::uint32_t index : stream.requests) {
       if (request(index).start_ms >= start_ms) break;
       if (was_over_before(index, start_ms) &&
-          (last == kNone || request(index).end_ms() >= request(last).end_ms()))
+          (last == AgentGraph::kNone || request(index).end_ms() >= request(last).end_ms()))
         last = index;
     }
     return last;
@@ -105,8 +104,9 @@ class Conversion {
     awaited_.clear();
     double latest_start_ms = 0;
     for (const WekaStream& other : streams) {
-      const std::uint32_t last = &other == &own ? kNone : last_over(other, request(index).start_ms);
-      if (last == kNone) continue;
+      const std::uint32_t last =
+          &other == &own ? AgentGraph::kNone : last_over(other, request(index).start_ms);
+      if (last == AgentGraph::kNone) continue;
       awaited_.push_back(last);
       latest_start_ms = std::max(latest_start_ms, request(last).start_ms);
     }
@@ -119,7 +119,7 @@ class Conversion {
   /// The caller's request that waits for `subagent`, or `kNone`.
   std::uint32_t resumed_after(const WekaPlay::Subagent& subagent,
                               std::span<const WekaStream> top_level) const {
-    if (!subagent.is_blocking) return kNone;
+    if (!subagent.is_blocking) return AgentGraph::kNone;
     double end_ms = 0;
     for (const std::uint32_t index : subagent.members)
       end_ms = std::max(end_ms, request(index).end_ms());
@@ -127,7 +127,7 @@ class Conversion {
     const auto caller = std::ranges::find_if(top_level, [&](const WekaStream& stream) {
       return std::ranges::count(stream.requests, subagent.caller) > 0;
     });
-    std::uint32_t first = kNone;
+    std::uint32_t first = AgentGraph::kNone;
     for (const std::uint32_t index : caller->requests)
       if (request(index).position > subagent.position &&
           request(index).start_ms + WekaPlay::kSlackMs >= end_ms)
@@ -145,7 +145,7 @@ class Conversion {
 
 void add_play(const WekaPlay& play, GraphBuilder& builder) {
   struct Added {
-    std::uint32_t row = kNone;
+    std::uint32_t row = AgentGraph::kNone;
     std::int32_t blocks = 0;
   };
   const IdLists& lists = *play.lists;
@@ -153,7 +153,7 @@ void add_play(const WekaPlay& play, GraphBuilder& builder) {
   std::vector<GraphRow> rows = Conversion(play).link();
   std::vector<std::uint64_t> ids;
   for (std::size_t index = 0; index < rows.size(); ++index) {
-    const Recorded& request = play.requests[index];
+    const WekaRequest& request = play.requests[index];
     // An id says nothing of a partial block.
     const auto blocks = std::min(lists.size(request.ids), request.input_tokens / play.block_size);
     const IdLists::Overlap overlap = lists.base(request.ids);

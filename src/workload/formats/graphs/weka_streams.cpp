@@ -9,18 +9,17 @@
 namespace servecast::workload {
 namespace {
 
-constexpr std::uint32_t kNone = AgentGraph::kNone;
 /// After a pause longer than this, a prompt that keeps under half of the last starts a new agent.
 constexpr double kLongPauseMs = 3600e3;
 /// An opening request with no more output than this may be a side call, such as for a title.
 constexpr Tokens kSideCallOutputTokens = 64;
 
-using Recorded = WekaPlay::Request;
+using WekaRequest = WekaPlay::Request;
 
 /// Whether the first of `members` has nothing to do with the others.
 bool opens_with_side_call(const WekaPlay& play, std::span<const std::uint32_t> members) {
   const IdLists& lists = *play.lists;
-  const Recorded& first = play.requests[members.front()];
+  const WekaRequest& first = play.requests[members.front()];
   const auto others = members.subspan(1);
   const auto starts_alike = [&](std::uint32_t other) {
     return lists.common_prefix(first.ids, play.requests[other].ids) > 0;
@@ -47,9 +46,10 @@ class StreamFinder {
 
   /// Requests come in order of time.
   void place(std::uint32_t index) {
-    const Recorded& request = play_.requests[index];
+    const WekaRequest& request = play_.requests[index];
     const bool has_ids = lists_.size(request.ids) > 0;
-    const std::size_t stream = has_ids && streams_[0].tail != kNone ? continue_or_fork(request) : 0;
+    const std::size_t stream =
+        has_ids && streams_[0].tail != AgentGraph::kNone ? continue_or_fork(request) : 0;
     streams_[stream].requests.push_back(index);
     if (has_ids) streams_[stream].tail = index;
   }
@@ -81,19 +81,19 @@ class StreamFinder {
 
  private:
   struct Stream {
-    std::vector<std::uint32_t> requests{};  // none once it is joined to another
-    std::uint32_t tail = kNone;             // its last request with ids
-    std::uint32_t source = kNone;
+    std::vector<std::uint32_t> requests{};   // none once it is joined to another
+    std::uint32_t tail = AgentGraph::kNone;  // its last request with ids
+    std::uint32_t source = AgentGraph::kNone;
     std::int32_t fork_depth = 0;  // ids in common with the source
   };
 
-  std::size_t continue_or_fork(const Recorded& request) {
+  std::size_t continue_or_fork(const WekaRequest& request) {
     std::size_t continued = 0;
     std::int32_t continued_size = 0;
     Stream fork;
     std::int32_t source_size = 0;
     for (std::size_t index = 0; index < streams_.size(); ++index) {
-      const Recorded& tail = play_.requests[streams_[index].tail];
+      const WekaRequest& tail = play_.requests[streams_[index].tail];
       const std::int32_t size = lists_.size(tail.ids);
       const std::int32_t common = lists_.common_prefix(tail.ids, request.ids);
       if (common == size && size > continued_size && tail.model == request.model &&
@@ -105,19 +105,19 @@ class StreamFinder {
       }
     }
     if (continued_size > 0) return continued;
-    if (fork.source != kNone) forks_[fork.source].push_back(streams_.size());
+    if (fork.source != AgentGraph::kNone) forks_[fork.source].push_back(streams_.size());
     streams_.push_back(std::move(fork));
     return streams_.size() - 1;
   }
 
   /// The fork that is really `owner` going on; null if none is.
   Stream* context_edit(const Stream& owner) {
-    const Recorded& source = play_.requests[owner.tail];
+    const WekaRequest& source = play_.requests[owner.tail];
     Stream* best = nullptr;
     for (const std::size_t index : forks_[owner.tail]) {
       Stream& fork = streams_[index];
       if (fork.requests.empty() || &fork == &owner) continue;
-      const Recorded& first = play_.requests[fork.requests.front()];
+      const WekaRequest& first = play_.requests[fork.requests.front()];
       const bool is_new_task = first.start_ms - source.end_ms() > kLongPauseMs &&
                                2 * fork.fork_depth < lists_.size(source.ids);
       if (is_new_task || first.model != source.model || !source.has_ended_by(first.start_ms))
@@ -131,12 +131,12 @@ class StreamFinder {
 
   /// Lets the forks of `source` that could have come from `tail` do so. False if none could.
   bool move_forks(std::uint32_t source, std::uint32_t tail) {
-    const Recorded& new_source = play_.requests[tail];
+    const WekaRequest& new_source = play_.requests[tail];
     bool has_moved = false;
     for (const std::size_t index : forks_[source]) {
       Stream& fork = streams_[index];
       if (fork.requests.empty()) continue;
-      const Recorded& first = play_.requests[fork.requests.front()];
+      const WekaRequest& first = play_.requests[fork.requests.front()];
       const std::int32_t common = lists_.common_prefix(new_source.ids, first.ids);
       if (common == 0 || new_source.start_ms > first.start_ms + WekaPlay::kSlackMs) continue;
       fork.source = tail;
