@@ -30,7 +30,7 @@ Distribution draws_of(const Lengths& lengths) {
   std::vector<double> draws;
   for (std::int64_t i = 0; i < kCount; ++i)
     draws.push_back(lengths.draw({1, "test", std::uint64_t(i)}));
-  return describe(draws);
+  return servecast::describe(draws);
 }
 
 TEST(Lengths, EachShapeHasItsMeanSpreadAndMedian) {
@@ -66,7 +66,7 @@ TEST(Loads, GammaHasItsRateAndItsBurstiness) {
     std::vector<double> gaps_ms;
     for (std::size_t i = 1; i < requests.size(); ++i)
       gaps_ms.push_back(to_ms(requests[i].arrival) - to_ms(requests[i - 1].arrival));
-    const Distribution gaps = describe(gaps_ms);
+    const Distribution gaps = servecast::describe(gaps_ms);
     EXPECT_NEAR(gaps.mean, 20, 0.6 * cv);
     EXPECT_NEAR(gaps.std / gaps.mean, cv, 0.05 * cv);
   }

@@ -168,7 +168,10 @@ void TraceColumns::bind(const io::Row& row) {
   tags_.clear();
   if (column_at_.size() < row.fields.size()) column_at_.resize(row.fields.size());
   for (std::size_t position = 0; position < row.fields.size(); ++position) {
-    const Binding binding{&row.fields[position], column_of(row.fields[position], position)};
+    const io::Field& field = row.fields[position];
+    std::size_t& index = column_at_[position];
+    if (index >= columns_.size() || columns_[index].name != field.name) index = column_of(field);
+    const Binding binding{&field, index};
     Column& column = columns_[binding.column];
     const io::Cell& value = binding.field->value;
     if (!column.has_value && !io::is_null(value)) judge_by_value(column, value);
@@ -182,10 +185,9 @@ void TraceColumns::bind(const io::Row& row) {
   }
 }
 
-std::size_t TraceColumns::column_of(const io::Field& field, std::size_t position) {
-  std::size_t& index = column_at_[position];
-  if (index < columns_.size() && columns_[index].name == field.name) return index;
-  index = std::ranges::find(columns_, field.name, &Column::name) - columns_.begin();
+std::size_t TraceColumns::column_of(const io::Field& field) {
+  const std::size_t index =
+      std::ranges::find(columns_, field.name, &Column::name) - columns_.begin();
   if (index < columns_.size()) return index;
   if (columns_.size() == kMaxColumns)
     throw io::BadRow("the file has over " + std::to_string(kMaxColumns) + " different keys");

@@ -95,7 +95,7 @@ class TraceColumns {
     std::size_t column = 0;
   };
 
-  std::size_t column_of(const io::Field& field, std::size_t position);
+  std::size_t column_of(const io::Field& field);
   void judge_by_value(Column& column, const io::Cell& value) const;
   void settle_rivals(Binding& holder, Binding rival);
   const Binding& bound(Role role) const { return bound_[static_cast<std::size_t>(role)]; }
