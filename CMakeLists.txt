@@ -35,7 +35,8 @@ include(cmake/Folder.cmake)
 enable_testing()
 
 # Each folder may use only those before it; the layering test reads this list.
-set(SERVECAST_LAYERS base io config model timing workload kv engine routing cluster report study live cli)
+set(SERVECAST_LAYERS base io config model timing workload kv engine routing scaling cluster
+                     report study live cli)
 foreach(layer IN LISTS SERVECAST_LAYERS)
   add_subdirectory(src/${layer})
 endforeach()

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <vector>
@@ -20,6 +21,14 @@ class Slab {
   void give_back(T& object) { unused_.push_back(&object); }
 
   std::size_t in_use() const { return objects_.size() - unused_.size(); }
+  /// Calls `visit` with each object in use. It costs a sort.
+  template <typename Visit>
+  void for_each(const Visit& visit) const {
+    std::vector<const T*> unused(unused_.begin(), unused_.end());
+    std::ranges::sort(unused);
+    for (const T& object : objects_)
+      if (!std::ranges::binary_search(unused, &object)) visit(object);
+  }
 
  private:
   std::deque<T> objects_;

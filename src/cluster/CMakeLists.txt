@@ -1,1 +1,1 @@
-servecast_folder(cluster USES engine routing)
+servecast_folder(cluster USES engine routing scaling)

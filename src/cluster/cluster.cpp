@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "cluster/supervisor.h"
 
 namespace servecast::cluster {
 
@@ -18,17 +19,27 @@ Cluster::Cluster(const Deployment& deployment, workload::PrefixTree& tree, Obser
   observer.on_start(tree, instant_.now);
   tiers_.tell([this](const kv::Job& job) { observer_.on_tier_job(job, instant_.now); });
   if (deployment.encoders) encoders_ = std::make_unique<Encoders>(*deployment.encoders);
-  if (!deployment.prefill) return;
-  prefill_ = std::make_unique<Pool>(*deployment.prefill, tree, deployment.machinery, instant_,
-                                    tiers_, observer);
-  handoffs_ =
-      std::make_unique<Handoffs>(*prefill_, serving_, deployment.transfer, instant_, ledger_,
-                                 observer, [this](const Outcome& ended) { end(ended); });
+  if (deployment.prefill) {
+    prefill_ = std::make_unique<Pool>(*deployment.prefill, tree, deployment.machinery, instant_,
+                                      tiers_, observer);
+    handoffs_ =
+        std::make_unique<Handoffs>(*prefill_, serving_, deployment.transfer, instant_, ledger_,
+                                   observer, [this](const Outcome& ended) { end(ended); });
+  }
+  if (deployment.planner || !deployment.faults.empty())
+    supervisor_ = std::make_unique<Supervisor>(deployment, *this);
+}
+
+Cluster::~Cluster() = default;
+
+void Cluster::count_from(Time origin) {
+  if (supervisor_) supervisor_->count_from(origin);
 }
 
 void Cluster::submit(const workload::Request& request) {
   ledger_.open(request);
   observer_.on_arrival(request);
+  if (supervisor_) supervisor_->on_arrival(request);
   if (encoders_) {
     encoders_->submit(request, instant_.now);
   } else {
@@ -48,13 +59,13 @@ void Cluster::cancel(workload::RequestId id) {
   release_bookings({.id = id, .status = workload::Status::kCanceled});
   const bool was_queued = queued_.erase(id) > 0 && serving_.withdraw(id);
   ledger_.cancel(id, instant_.now);
-  if (was_queued) ledger_.let_go(id);
+  if (was_queued) end({.id = id, .status = workload::Status::kCanceled});
   if (serving_.has_queue()) release_queued();
 }
 
 void Cluster::route(const workload::Request& request) {
   if (encoders_ && ledger_[request.id].canceled) {
-    ledger_.let_go(request.id);
+    end({.id = request.id, .status = workload::Status::kCanceled});
     return;
   }
   if (handoffs_) {
@@ -97,19 +108,24 @@ Time Cluster::next_event_time() const {
   if (serving_.has_due_plans() || (prefill_ && prefill_->has_due_plans()) ||
       (encoders_ && encoders_->has_due_batches()))
     return instant_.now;
-  return next_end();
+  return supervisor_ ? supervisor_->next_stop(next_work_end()) : next_work_end();
 }
 
 void Cluster::advance_to(Time time) {
   ensure(time >= instant_.now, "time never runs backwards");
   do {
     start_passes();
+    if (supervisor_) let_planner_decide();
     Time next = std::min(next_end(), time);
     if (next > instant_.now) next = serving_.scrape(prefill_ ? prefill_->scrape(next) : next);
     if (next > survey_at_) survey_at_ = observer_.on_lull(next);
     instant_ = {.now = next, .started = next == instant_.now};
     end_passes();
   } while (instant_.now < time);
+}
+
+void Cluster::cut_off(Time end) {
+  if (supervisor_ && !ledger_.oldest() && end > instant_.now) advance_to(end);
 }
 
 void Cluster::check_drained() {
@@ -122,6 +138,10 @@ void Cluster::check_drained() {
 }
 
 Time Cluster::next_end() const {
+  return supervisor_ ? std::min(next_work_end(), supervisor_->next_event()) : next_work_end();
+}
+
+Time Cluster::next_work_end() const {
   Time next = serving_.next_pass_end();
   if (handoffs_) next = std::min({next, prefill_->next_pass_end(), handoffs_->next_event()});
   if (serving_.has_queue()) next = std::min(next, serving_.next_router_timer());
@@ -141,12 +161,24 @@ void Cluster::start_passes() {
   if (serving_.has_due_plans()) serving_.start_passes();
 }
 
+// It has the last word of an instant, even after observers.
+void Cluster::let_planner_decide() {
+  if (!supervisor_->is_tick_due() || next_work_end() == instant_.now) return;
+  if (instant_.now >= survey_at_) survey_at_ = observer_.on_lull(instant_.now + Duration(1));
+  instant_.started = true;
+  supervisor_->tick();
+}
+
 void Cluster::end_passes() {
   using Passes = std::span<const engine::Pass>;
-  if (prefill_)
-    prefill_->end_passes(
-        [&](std::uint32_t worker, Passes passes) { handoffs_->on_prefill_pass(worker, passes); });
+  if (prefill_) {
+    prefill_->end_passes([&](std::uint32_t worker, Passes passes) {
+      if (supervisor_) supervisor_->on_passes(*prefill_, worker, passes);
+      handoffs_->on_prefill_pass(worker, passes);
+    });
+  }
   serving_.end_passes([&](std::uint32_t worker, Passes passes) {
+    if (supervisor_) supervisor_->on_passes(serving_, worker, passes);
     for (std::size_t dp_rank = 0; dp_rank < passes.size(); ++dp_rank) {
       for (const engine::Pass::Ending& ending : passes[dp_rank].ended) {
         Outcome outcome = ending.outcome;
@@ -158,7 +190,9 @@ void Cluster::end_passes() {
   });
   if (!tiers_.empty()) end_transfers();
   if (has_stages_) end_stages();
+  if (supervisor_) supervisor_->strike();
   if (handoffs_) handoffs_->advance();
+  if (supervisor_) supervisor_->follow_up();
   if (serving_.has_queue()) release_queued();
 }
 
@@ -185,7 +219,7 @@ void Cluster::end(const Outcome& outcome) {
     unsent_.push(outcome);
   } else {
     release_bookings(outcome);
-    ledger_.end(outcome);
+    ledger_.end(supervisor_ ? supervisor_->on_end(outcome) : outcome);
   }
 }
 

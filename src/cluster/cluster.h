@@ -13,26 +13,36 @@
 
 namespace servecast::cluster {
 
+class Supervisor;
+
 /// A deployment's event loop. It does no I/O and reads no clock: a driver moves it from event to
 /// event, in simulated time or against the wall.
 ///
 /// Within an instant, passes end (by pool, then worker), transfers between tiers and stages end,
-/// hand-offs advance, routers release what they queued, requests arrive, and passes start.
-/// `advance_to` stops before the starts, so that requests submitted next are in time for them.
+/// faults strike, hand-offs advance, routers release what they queued, requests arrive, and passes
+/// start. `advance_to` stops before the starts, so that requests submitted next are in time for
+/// them. A planner decides once passes have started.
 class Cluster {
  public:
   Cluster(const Deployment& deployment, workload::PrefixTree& tree, Observer& observer);
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
+  ~Cluster();
+
+  /// Faults and the planner's ticks count from `origin`, and without this call from 0. `kNever`
+  /// puts them off until the next.
+  void count_from(Time origin);
 
   /// `request` arrives at the time last advanced to.
   void submit(const workload::Request& request);
   /// Ends a request at once, if it has not ended; the engines free it when they next plan. Its
   /// outcome does not count its tokens.
   void cancel(workload::RequestId id);
-  /// `kNever` if only a new request could make anything happen.
+  /// `kNever` if only a new request could make anything happen to a request.
   Time next_event_time() const;
   void advance_to(Time time);
+  /// A run is cut off at `end`, and has no event before. Lets faults and ticks happen until then.
+  void cut_off(Time end);
 
   /// The requests that have ended; the driver clears it.
   std::vector<workload::Outcome>& outcomes() { return ledger_.outcomes(); }
@@ -46,6 +56,8 @@ class Cluster {
   void check_drained();
 
  private:
+  friend class Supervisor;
+
   struct EndsLater {
     bool operator()(const workload::Outcome& a, const workload::Outcome& b) const {
       return std::pair(a.at, a.id) > std::pair(b.at, b.id);
@@ -58,8 +70,11 @@ class Cluster {
   void release_queued();
   void release_bookings(const workload::Outcome& outcome);
   Time next_end() const;
+  /// The same, but for what a supervisor has planned.
+  Time next_work_end() const;
   Time next_stage_end() const;
   void start_passes();
+  void let_planner_decide();
   void end_passes();
   void end_stages();
   void end_transfers();
@@ -74,6 +89,7 @@ class Cluster {
   std::unique_ptr<Pool> prefill_;
   std::unique_ptr<Handoffs> handoffs_;
   std::unique_ptr<Encoders> encoders_;
+  std::unique_ptr<Supervisor> supervisor_;  // if workers can change
   bool has_stages_;
   /// Those that wait at the router of an aggregated pool.
   std::unordered_map<workload::RequestId, workload::Request> queued_;

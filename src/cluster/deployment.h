@@ -16,6 +16,9 @@
 namespace servecast::routing {
 struct Settings;
 }
+namespace servecast::scaling {
+struct Settings;
+}
 
 namespace servecast::cluster {
 
@@ -41,6 +44,7 @@ struct PoolSettings {
   /// other.
   int independent_ranks = 1;
   std::shared_ptr<const routing::Settings> router{};  ///< null for round robin
+  Duration startup{};                                 ///< of a worker that is added
 };
 
 /// How KV moves from a prefill rank to a decode rank.
@@ -57,6 +61,23 @@ struct TransferSettings {
   bool full_prompt = false;
 };
 
+/// Something that befalls a worker. Faults that overlap add up.
+struct Fault {
+  engine::Role role = engine::Role::kAggregated;
+  std::uint32_t worker = 0;  ///< as the user counts them
+  Duration at{};
+  std::optional<Duration> lasts{};  ///< unset, to the end; but a loss must end
+  /// What its passes' times are multiplied by. Unset, it is lost.
+  std::optional<double> slowdown{};
+};
+
+/// What becomes of the requests of a lost worker.
+struct RetrySettings {
+  int most = 3;
+  /// Otherwise one that has had a token fails.
+  bool resumes_streams = true;
+};
+
 /// What a `Cluster` is built from.
 struct Deployment {
   /// The aggregated pool or, if there is a prefill pool, the decode pool. `engine.role` says so.
@@ -65,6 +86,9 @@ struct Deployment {
   TransferSettings transfer;
   engine::Machinery machinery;
   std::optional<EncoderSettings> encoders{};
+  std::vector<Fault> faults{};
+  RetrySettings retries{};
+  std::shared_ptr<const scaling::Settings> planner{};  ///< null if pools keep their sizes
 
   /// The pool that prefills.
   PoolSettings& first() { return prefill ? *prefill : serving; }

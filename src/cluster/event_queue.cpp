@@ -2,10 +2,20 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace servecast::cluster {
 
 EventQueue::EventQueue(std::size_t owners) : nodes_(2 * std::bit_ceil(owners)) {}
+
+void EventQueue::grow(std::size_t owners) {
+  const std::size_t leaves = nodes_.size() / 2;
+  if (owners <= leaves) return;
+  EventQueue larger(owners);
+  for (std::uint32_t owner = 0; owner < leaves; ++owner)
+    larger.set(owner, nodes_[leaves + owner].time);
+  *this = std::move(larger);
+}
 
 void EventQueue::set(std::uint32_t owner, Time time) {
   std::size_t node = nodes_.size() / 2 + owner;

@@ -7,7 +7,7 @@
 
 namespace servecast::cluster {
 
-/// The next event of each of a fixed number of owners, as a tournament tree. Simultaneous events
+/// The next event of each of a number of owners, as a tournament tree. Simultaneous events
 /// come out by owner, whatever order they were set in.
 class EventQueue {
  public:
@@ -17,6 +17,7 @@ class EventQueue {
   std::uint32_t next_owner() const { return nodes_[1].owner; }
   /// Replaces the owner's event; `kNever` removes it.
   void set(std::uint32_t owner, Time time);
+  void grow(std::size_t owners);
 
  private:
   struct Event {

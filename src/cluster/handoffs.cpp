@@ -20,10 +20,7 @@ Handoffs::Handoffs(Pool& prefill, Pool& decode, const TransferSettings& transfer
       end_(std::move(end)),
       plain_(decode.engine().rules.plain_handoff),
       reserves_first_(decode.engine().backend == Backend::kSglang),
-      prefill_postponed_(prefill.size()),
-      decode_postponed_(decode.size()),
-      links_(prefill.size() * prefill.engine().attention_dp,
-             decode.size() * decode.engine().attention_dp, !plain_) {}
+      links_(!plain_) {}
 
 void Handoffs::submit(const workload::Request& request) {
   handoffs_.emplace(request.id, Handoff{request});
@@ -43,13 +40,13 @@ void Handoffs::cancel(workload::RequestId id) {
 }
 
 void Handoffs::on_prefill_pass(std::uint32_t worker, std::span<const Pass> passes) {
-  resume(prefill_postponed_[worker]);
+  resume(prefill_postponed_, worker);
   for (const Pass& pass : passes) {
     // SGLang sends each chunk as it is computed.
     for (std::size_t i = 0; reserves_first_ && !plain_ && i < pass.prefilled.size(); ++i) {
       Handoff& handoff = handoffs_.at(pass.prefilled[i]);
       const Tokens computed = pass.load.chunks[i].end;
-      if (computed < handoff.request.prompt_tokens) send(handoff, computed);
+      if (computed < handoff.request.prompt_tokens && !handoff.is_over) send(handoff, computed);
     }
     for (const auto& [sequence, outcome] : pass.ended) {
       Handoff& handoff = handoffs_.at(outcome.id);
@@ -64,7 +61,7 @@ void Handoffs::on_prefill_pass(std::uint32_t worker, std::span<const Pass> passe
 }
 
 void Handoffs::on_decode_pass(std::uint32_t worker) {
-  resume(decode_postponed_[worker]);
+  resume(decode_postponed_, worker);
   for (int dp_rank = 0; dp_rank < decode_.engine().attention_dp; ++dp_rank)
     reserve({worker, static_cast<std::uint16_t>(dp_rank)});
 }
@@ -114,8 +111,12 @@ void Handoffs::take(Step step) {
       place_on_decode(handoff);
       break;
     case Action::kRelease:
+      if (!handoff.held) {  // its worker was lost once the KV had arrived
+        close(handoff);
+        break;
+      }
       if (!prefill_.wake(handoff.source.worker)) {
-        prefill_postponed_[handoff.source.worker].push_back(step);
+        postpone(step, prefill_postponed_, handoff.source.worker);
         break;
       }
       prefill_.scheduler(handoff.source).release(*std::exchange(handoff.held, nullptr));
@@ -126,7 +127,7 @@ void Handoffs::take(Step step) {
     case Action::kAbandon:
       const routing::Target rank = handoff.destination;
       if (!decode_.wake(rank.worker)) {
-        decode_postponed_[rank.worker].push_back(step);
+        postpone(step, decode_postponed_, rank.worker);
         break;
       }
       if (step.action == Action::kActivate) {
@@ -192,6 +193,10 @@ void Handoffs::stop_expecting(Handoff& handoff) {
 
 void Handoffs::on_held(Handoff& handoff, engine::Sequence& sequence) {
   handoff.held = &sequence;
+  if (handoff.is_over) {
+    unwind(handoff);
+    return;
+  }
   prefill_.tell_tokens(handoff.request.id, 1);
   prefill_.release({.id = handoff.request.id, .generated = 1});
   observer_.on_handoff(handoff.request.id, Milestone::kHeld, instant_.now);
@@ -209,7 +214,9 @@ void Handoffs::reserve(routing::Target rank) {
     handoff.reservation = *reservation;
     handoff.is_expected = false;
     observer_.on_handoff(id, Milestone::kReserved, instant_.now);
-    if (reserves_first_) {
+    if (handoff.is_over) {
+      unwind(handoff);
+    } else if (reserves_first_) {
       steps_.push_back({Action::kPrefill, id});
     } else {
       send(handoff, handoff.request.prompt_tokens);
@@ -255,6 +262,7 @@ void Handoffs::activate(Handoff& handoff) {
   engine::Scheduler& scheduler = decode_.scheduler(handoff.destination);
   engine::Sequence& sequence = *std::exchange(handoff.reservation.sequence, nullptr);
   observer_.on_handoff(request.id, Milestone::kActivated, instant_.now);
+  handoff.is_over = true;
   steps_.push_back({Action::kRelease, request.id});
   // vLLM drops the prefill rank's token and makes it again; the others pass it on.
   const bool forwards = !plain_ && decode_.engine().backend != Backend::kVllm;
@@ -276,7 +284,8 @@ void Handoffs::activate(Handoff& handoff) {
 
 void Handoffs::give_up(Handoff& handoff, Status status, Reason reason) {
   const workload::RequestId id = handoff.request.id;
-  end_({id, handoff.request.session, instant_.now, status, reason});
+  if (!std::exchange(handoff.is_over, true))
+    end_({id, handoff.request.session, instant_.now, status, reason});
   if (handoff.held) steps_.push_back({Action::kRelease, id});
   if (handoff.reservation.sequence) steps_.push_back({Action::kAbandon, id});
   close(handoff);
@@ -289,9 +298,15 @@ void Handoffs::close(Handoff& handoff) {
   ledger_.let_go(id);
 }
 
-void Handoffs::resume(std::vector<Step>& postponed) {
-  steps_.insert(steps_.end(), postponed.begin(), postponed.end());
-  postponed.clear();
+void Handoffs::postpone(Step step, Postponed& postponed, std::uint32_t worker) {
+  if (worker >= postponed.size()) postponed.resize(worker + 1);
+  postponed[worker].push_back(step);
+}
+
+void Handoffs::resume(Postponed& postponed, std::uint32_t worker) {
+  if (worker >= postponed.size()) return;
+  steps_.insert(steps_.end(), postponed[worker].begin(), postponed[worker].end());
+  postponed[worker].clear();
 }
 
 }  // namespace servecast::cluster

@@ -29,6 +29,10 @@ class Handoffs {
   void cancel(workload::RequestId id);
   void on_prefill_pass(std::uint32_t worker, std::span<const engine::Pass> passes);
   void on_decode_pass(std::uint32_t worker);
+  /// A replica of `pool` has stopped. Returns the requests that so cannot reach a decode rank; the
+  /// caller ends or retries them, once the other side has let go and it `has` them no more.
+  std::vector<workload::RequestId> lose(const Pool& pool, std::uint32_t replica);
+  bool has(workload::RequestId id) const { return handoffs_.contains(id); }
 
   Time next_event() const {
     if (!steps_.empty()) return instant_.now;
@@ -49,6 +53,7 @@ class Handoffs {
     std::int32_t transfers = 0;  // under way
     bool is_prefilling = false;
     bool is_expected = false;  // by its decode rank, which has no room for it yet
+    bool is_over = false;      // all that is left is to free what it holds
   };
   enum class Action : std::uint8_t { kPrefill, kReserve, kActivate, kRelease, kAbandon, kForget };
   struct Step {
@@ -56,6 +61,10 @@ class Handoffs {
     workload::RequestId id;
   };
 
+  /// By worker: the steps that wait for its pass to end.
+  using Postponed = std::vector<std::vector<Step>>;
+
+  static void postpone(Step step, Postponed& postponed, std::uint32_t worker);
   void take(Step step);
   Time next_event_with_queues() const;
   void release_queued();
@@ -75,7 +84,8 @@ class Handoffs {
   void give_up(Handoff& handoff, workload::Status status, workload::Reason reason);
   /// Forgets it, if it holds nothing on either side.
   void close(Handoff& handoff);
-  void resume(std::vector<Step>& postponed);
+  void resume(Postponed& postponed, std::uint32_t worker);
+  void unwind(Handoff& handoff);
 
   Pool& prefill_;
   Pool& decode_;
@@ -89,9 +99,8 @@ class Handoffs {
 
   std::unordered_map<workload::RequestId, Handoff> handoffs_;
   std::deque<Step> steps_;
-  // By worker: the steps that wait for its pass to end.
-  std::vector<std::vector<Step>> prefill_postponed_;
-  std::vector<std::vector<Step>> decode_postponed_;
+  Postponed prefill_postponed_;
+  Postponed decode_postponed_;
   Links links_;
 };
 

@@ -1,5 +1,7 @@
 #include "cluster/intake.h"
 
+#include <algorithm>
+
 namespace servecast::cluster {
 namespace {
 
@@ -26,6 +28,20 @@ bool Intake::cancel(workload::RequestId id) {
   if (placed == inside_.end()) return false;
   placed->second.canceled = true;
   return true;
+}
+
+bool Intake::has_any(std::uint32_t worker) const {
+  return std::ranges::any_of(
+      inside_, [&](const auto& entry) { return entry.second.target.worker == worker; });
+}
+
+std::vector<workload::RequestId> Intake::clear(std::uint32_t worker) {
+  lanes_.clear(worker);
+  std::vector<workload::RequestId> dropped;
+  for (const auto& [id, placed] : inside_)
+    if (placed.target.worker == worker) dropped.push_back(id);
+  for (const workload::RequestId id : dropped) inside_.erase(id);
+  return dropped;
 }
 
 std::optional<Intake::Placed> Intake::advance(Time now) {

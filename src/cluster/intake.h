@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <unordered_map>
+#include <vector>
 
 #include "cluster/deployment.h"
 #include "cluster/lanes.h"
@@ -26,6 +27,11 @@ class Intake {
   Time next_event() const { return lanes_.next_event(); }
   /// The next request that is ready for its scheduler at `now`, if any is.
   std::optional<Placed> advance(Time now);
+
+  void grow(std::size_t workers) { lanes_.grow(workers); }
+  bool has_any(std::uint32_t worker) const;
+  /// Drops the requests ahead of a worker, and returns them.
+  std::vector<workload::RequestId> clear(std::uint32_t worker);
 
  private:
   Lanes lanes_;

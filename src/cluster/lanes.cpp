@@ -7,8 +7,20 @@ namespace servecast::cluster {
 Lanes::Lanes(std::vector<StageSettings> row, std::size_t lanes)
     : row_(std::move(row)), events_(lanes * row_.size()) {
   stages_.reserve(lanes * depth());
-  for (std::size_t index = 0; index < lanes * depth(); ++index)
+  grow(lanes);
+}
+
+void Lanes::grow(std::size_t lanes) {
+  events_.grow(lanes * depth());
+  for (std::size_t index = stages_.size(); index < lanes * depth(); ++index)
     stages_.emplace_back(row_[index % depth()]);
+}
+
+void Lanes::clear(std::size_t lane) {
+  for (std::size_t index = lane * depth(); index < (lane + 1) * depth(); ++index) {
+    stages_[index].clear();
+    events_.set(index, kNever);
+  }
 }
 
 void Lanes::enter(std::size_t lane, std::size_t stage, Job job, Time now) {

@@ -24,6 +24,8 @@ class Lanes {
 
   std::size_t depth() const { return row_.size(); }
   void enter(std::size_t lane, std::size_t stage, Job job, Time now);
+  void grow(std::size_t lanes);
+  void clear(std::size_t lane);
 
   Time next_event() const { return events_.next_time(); }
   /// The next job to leave a stage at `now`, if any does. It has entered the following one.

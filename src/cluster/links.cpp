@@ -5,6 +5,8 @@
 namespace servecast::cluster {
 
 void Links::start(const Transfer& transfer, Time now) {
+  if (transfer.source >= sending_.size()) sending_.resize(transfer.source + 1);
+  if (transfer.destination >= receiving_.size()) receiving_.resize(transfer.destination + 1);
   moving_.push_back({transfer, now + transfer.at_full_speed});
   ++sending_[transfer.source];
   ++receiving_[transfer.destination];
@@ -24,6 +26,17 @@ const std::vector<workload::RequestId>& Links::finish() {
   std::ranges::sort(finished_);
   reshare(now);
   return finished_;
+}
+
+std::size_t Links::drop(workload::RequestId id, Time now) {
+  const std::size_t dropped = std::erase_if(moving_, [&](const Moving& transfer) {
+    if (transfer.id != id) return false;
+    --sending_[transfer.source];
+    --receiving_[transfer.destination];
+    return true;
+  });
+  reshare(now);
+  return dropped;
 }
 
 void Links::reshare(Time now) {

@@ -19,13 +19,14 @@ class Links {
     Duration at_full_speed{};
   };
 
-  Links(std::size_t sources, std::size_t destinations, bool shared)
-      : sending_(sources), receiving_(destinations), shared_(shared) {}
+  explicit Links(bool shared) : shared_(shared) {}
 
   void start(const Transfer& transfer, Time now);
   Time next_end() const { return next_end_; }
   /// Removes the transfers that end at `next_end()` and returns their ids, ascending.
   const std::vector<workload::RequestId>& finish();
+  /// Removes the transfers of a request, and returns how many there were.
+  std::size_t drop(workload::RequestId id, Time now);
 
  private:
   struct Moving : Transfer {

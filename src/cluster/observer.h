@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "cluster/worker_change.h"
 #include "engine/pass.h"
 #include "engine/settings.h"
 #include "engine/wait_listener.h"
@@ -11,6 +12,9 @@
 
 namespace servecast::kv {
 struct Job;
+}
+namespace servecast::scaling {
+struct Decision;
 }
 namespace servecast::workload {
 class Workload;
@@ -93,6 +97,18 @@ class Observer {
   }
   /// After a request is canceled, passes that were under way may still name it.
   virtual void on_outcome(const workload::Outcome& /*outcome*/) {}
+
+  /// The ranks of a worker that comes back keep their indices and their count of passes, and
+  /// `listen` is asked again.
+  virtual void on_worker(const WorkerChange& /*change*/) {}
+  /// A pass that was in flight on a lost worker, and never ends.
+  virtual void on_pass_lost(const Rank& /*rank*/, const engine::Pass& /*pass*/, Time /*now*/) {}
+  /// A request has lost its worker, and is in no steady batch any more. `on_retry` or `on_outcome`
+  /// follows.
+  virtual void on_interrupt(workload::RequestId /*id*/, Time /*now*/) {}
+  /// It is routed anew, with the tokens that its client has had added to its prompt.
+  virtual void on_retry(workload::RequestId /*id*/, Tokens /*generated*/, Time /*now*/) {}
+  virtual void on_scaling(const scaling::Decision& /*decision*/) {}
 };
 
 }  // namespace servecast::cluster

@@ -77,6 +77,19 @@ class Observers final : public Observer {
   void on_outcome(const workload::Outcome& outcome) override {
     tell(&Observer::on_outcome, outcome);
   }
+  void on_worker(const WorkerChange& change) override { tell(&Observer::on_worker, change); }
+  void on_pass_lost(const Rank& rank, const engine::Pass& pass, Time now) override {
+    tell(&Observer::on_pass_lost, rank, pass, now);
+  }
+  void on_interrupt(workload::RequestId id, Time now) override {
+    tell(&Observer::on_interrupt, id, now);
+  }
+  void on_retry(workload::RequestId id, Tokens generated, Time now) override {
+    tell(&Observer::on_retry, id, generated, now);
+  }
+  void on_scaling(const scaling::Decision& decision) override {
+    tell(&Observer::on_scaling, decision);
+  }
 
  private:
   template <typename Fact, typename... Details>

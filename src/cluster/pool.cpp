@@ -10,12 +10,15 @@ namespace servecast::cluster {
 Pool::Pool(const PoolSettings& settings, workload::PrefixTree& tree,
            const engine::Machinery& machinery, const Instant& instant, kv::Tiers& tiers,
            Observer& observer)
-    : engine_(settings.engine),
+    : settings_(settings),
+      tree_(tree),
+      tiers_(tiers),
       independent_ranks_(settings.independent_ranks),
       instant_(instant),
       observer_(observer),
       next_news_(settings.workers, kNever),
       machinery_(machinery),
+      replicas_(settings.workers / settings.independent_ranks),
       reports_stages_(settings.host.reports_stages),
       events_(settings.workers),
       is_due_(settings.workers) {
@@ -23,9 +26,8 @@ Pool::Pool(const PoolSettings& settings, workload::PrefixTree& tree,
   if (hears_every_token_) machinery_.fast_forward = false;
   workers_.reserve(settings.workers);
   for (int index = 0; index < settings.workers; ++index) {
-    workers_.emplace_back(settings, index, engine::Surroundings{tree, machinery_, instant.now},
-                          tiers, observer, feed_.get());
-    open(index);
+    workers_.emplace_back(settings, index, observer, feed_.get());
+    start_worker(index);
   }
   if (settings.host.tokenizers || !settings.host.frontend.empty())
     intake_ = std::make_unique<Intake>(settings, observer);
@@ -52,6 +54,7 @@ void Pool::end_stages() {
 
 void Pool::cancel(routing::Target target, workload::RequestId id) {
   if (intake_ && intake_->cancel(id)) return;
+  if (!workers_[target.worker].is_up()) return;  // only its last tokens were on their way
   wake(target.worker);
   scheduler(target).cancel(id);
 }
@@ -85,7 +88,7 @@ void Pool::start_passes() {
 
 bool Pool::drained() {
   return std::ranges::all_of(workers_, [](Worker& worker) {
-    for (std::size_t i = 0; i < worker.rank_count(); ++i)
+    for (std::size_t i = 0; worker.is_up() && i < worker.rank_count(); ++i)
       if (!worker.scheduler(i).drained()) return false;
     return true;
   });

@@ -28,6 +28,12 @@ struct Placement {
   routing::Target target{};
 };
 
+/// The requests that a stopped replica had.
+struct Loss {
+  std::vector<engine::Casualty> casualties;
+  Time received{};  ///< when clients have all the tokens that it made
+};
+
 /// Identical workers behind a router, and their events. Its targets count each
 /// independent rank as a worker.
 class Pool {
@@ -87,10 +93,44 @@ class Pool {
   /// Hands on the requests that leave the host stages now.
   void end_stages();
 
+  // Its replicas, which are workers as the user counts them, in pool_replicas.cpp.
+
+  std::uint32_t replicas() const { return static_cast<std::uint32_t>(replicas_.size()); }
+  WorkerState state(std::uint32_t replica) const { return replicas_[replica].state; }
+  std::uint32_t replica_of(routing::Target target) const {
+    return target.worker / independent_ranks_;
+  }
+  std::span<Worker> workers_of(std::uint32_t replica) {
+    return std::span(workers_).subspan(std::size_t{replica} * independent_ranks_,
+                                       independent_ranks_);
+  }
+  int ranks_per_replica() const {
+    return engine_.attention_dp * static_cast<int>(independent_ranks_);
+  }
+  Duration startup() const { return settings_.startup; }
+  /// The new replica is starting.
+  std::uint32_t add();
+  /// One that is starting or down begins to serve.
+  void start(std::uint32_t replica);
+  void drain(std::uint32_t replica);
+  bool is_empty(std::uint32_t replica);
+  /// It is down or gone at once, whatever it had.
+  Loss stop(std::uint32_t replica, WorkerState state);
+  void set_slowdown(std::uint32_t replica, double factor);
+  /// Settles its stretches, so that its passes in flight are those of the present.
+  void bring_up_to_date(std::uint32_t replica);
+
   bool drained();
   void survey(Time at, PoolSurvey& pool, std::vector<HostSurvey>& hosts);
 
  private:
+  struct Replica {
+    WorkerState state = WorkerState::kActive;
+    double slowdown = 1;
+  };
+
+  void change(std::uint32_t replica, Replica to);
+  void start_worker(std::uint32_t index);
   std::span<const engine::Pass> end_pass(std::uint32_t index);
   void deliver(routing::Target target, const workload::Request& request);
   void mark_due(std::uint32_t index);
@@ -109,7 +149,10 @@ class Pool {
   void bring_index_up();
   Time scrape_before(Time next);
 
-  engine::Settings engine_;
+  const PoolSettings settings_;
+  const engine::Settings& engine_ = settings_.engine;
+  workload::PrefixTree& tree_;
+  kv::Tiers& tiers_;
   std::uint32_t independent_ranks_;
   const Instant& instant_;
   Observer& observer_;
@@ -126,6 +169,7 @@ class Pool {
 
   engine::Machinery machinery_;
   std::vector<Worker> workers_;
+  std::vector<Replica> replicas_;
   std::unique_ptr<Intake> intake_;  // if there are host stages
   bool reports_stages_;
   EventQueue events_;

@@ -92,6 +92,8 @@ Placement Pool::place(const Request& request) {
                      .dp_rank = prefills && request.prefill_dp_rank != workload::kAnyRank
                                     ? request.prefill_dp_rank
                                     : request.dp_rank};
+  // The rank that failed it is closed or has started afresh, so there is none to avoid.
+  if (request.is_retry) call.failed_on = routing::kNoTarget - 1;
   // What `belady` knows holds only if requests return to the ranks of its first run.
   if (const kv::Future* future = engine_.eviction.future)
     call.target = future->rank_of(request.id).value_or(routing::kNoTarget);
@@ -189,6 +191,7 @@ Time Pool::scrape_before(Time next) {
   const Duration interval = router_->needs().metrics_interval;
   if (next_scrape_ == instant_.now) {
     for (Worker& worker : workers_) {
+      if (!worker.is_up()) continue;
       worker.catch_up(instant_.now);
       for (std::size_t i = 0; i < worker.rank_count(); ++i) {
         const engine::Gauges gauges = worker.scheduler(i).gauges();

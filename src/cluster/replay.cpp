@@ -20,15 +20,21 @@ class Replay {
         progress_(progress) {}
 
   bool run(Time cap, double most_ends) {
+    follow_barrier();
     for (Time now{};; count_step()) {
       const Time event = cluster_.next_event_time();
       if (event == kNever) {
         workload_.on_server_idle(now);
+        follow_barrier();
         due_ = std::min(workload_.next_arrival(), workload_.next_timer());
       }
       now = std::min(event, due_);
       if (now == kNever) break;
-      if (ended_ >= most_ends || (now > cap && is_past(cap, now))) return true;
+      if (ended_ >= most_ends) return true;
+      if (now > cap && is_past(cap, now)) {
+        cluster_.cut_off(origin_ + cap.time_since_epoch());
+        return true;
+      }
       cluster_.advance_to(now);
       // An outcome may make a request due at once, and a request may be refused at once.
       while (due_ == now || !cluster_.outcomes().empty() || !cluster_.quiescent().empty())
@@ -45,6 +51,13 @@ class Replay {
     return start != kNever && now - start > cap.time_since_epoch();
   }
 
+  /// So do faults and the planner.
+  void follow_barrier() {
+    if (agents_ == nullptr || agents_->start == origin_) return;
+    origin_ = agents_->start;
+    cluster_.count_from(origin_);
+  }
+
   /// Tells the clients what has ended, and does what they then want.
   void exchange(Time now) {
     for (const workload::Outcome& outcome : cluster_.outcomes()) workload_.on_outcome(outcome);
@@ -52,6 +65,7 @@ class Replay {
     ended_ += static_cast<double>(cluster_.outcomes().size());
     cluster_.outcomes().clear();
     cluster_.quiescent().clear();
+    follow_barrier();
     for (const workload::RequestId id : unwanted) cluster_.cancel(id);
     while ((due_ = workload_.next_arrival()) == now) {
       cluster_.submit(workload_.take_arrival());
@@ -72,6 +86,7 @@ class Replay {
   Workload& workload_;
   std::shared_ptr<const workload::AgentLog> agents_;
   const Progress& progress_;
+  Time origin_{};
   Time due_{};  // when the clients next do anything unprompted
   int steps_ = 0;
   double ended_ = 0;

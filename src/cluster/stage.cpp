@@ -32,6 +32,12 @@ void Stage::start(Time now) {
   }
 }
 
+void Stage::clear() {
+  waiting_.clear();
+  events_ = {};
+  busy_ = 0;
+}
+
 Time Stage::next_event() const {
   if (events_.empty()) return kNever;
   return within_run(progress_at_ + scaled(events_.top().progress - progress_, slowdown()));

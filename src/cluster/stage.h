@@ -40,6 +40,8 @@ class Stage {
   void enqueue(Job job) { waiting_.push_back(job); }
   /// Gives waiting jobs to idle servers.
   void start(Time now);
+  /// Drops all its jobs.
+  void clear();
 
   Time next_event() const;
   /// Takes the event that is due: a job's end, or with no result a server's becoming idle.

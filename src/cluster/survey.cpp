@@ -28,15 +28,22 @@ void Cluster::survey(Time at, Survey& survey) {
 void Pool::survey(Time at, PoolSurvey& pool, std::vector<HostSurvey>& hosts) {
   pool.ranks.clear();
   pool.router_pending = static_cast<std::int64_t>(waiting_);
-  for (Worker& worker : workers_) worker.survey(at, pool, hosts);
+  for (std::size_t index = 0; index < workers_.size(); ++index)
+    workers_[index].survey(at, replicas_[index / independent_ranks_].state, pool, hosts);
 }
 
-void Worker::survey(Time at, PoolSurvey& pool, std::vector<HostSurvey>& hosts) {
+void Worker::survey(Time at, WorkerState state, PoolSurvey& pool, std::vector<HostSurvey>& hosts) {
   const Stretch made = catch_up(at);
   for (std::size_t i = 0; i < ranks_.size(); ++i) {
     RankSurvey& rank = pool.ranks.emplace_back();
     rank.rank = ranks_[i];
-    rank.gauges = schedulers_[i]->gauges();
+    rank.state = state;
+    if (is_up()) rank.gauges = schedulers_[i]->gauges();
+    if (const std::optional<engine::Lookups>& past = past_lookups_[i]) {
+      std::optional<engine::Lookups>& lookups = rank.gauges.lookups;
+      (lookups ? *lookups : lookups.emplace()).add(*past);
+    }
+    if (!is_up()) continue;
     if (const kv::Port* port = schedulers_[i]->tiers()) survey_host(*port, ranks_[i], hosts);
     if (has_passes()) rank.pass = &flight(0).passes[i];
     if (made.passes == 0 || rank.steady() == 0) continue;

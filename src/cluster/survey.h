@@ -11,8 +11,6 @@
 
 namespace servecast::cluster {
 
-enum class WorkerState : std::uint8_t { kStarting, kActive, kDraining, kGone };
-
 struct RankSurvey {
   Rank rank;
   WorkerState state = WorkerState::kActive;

@@ -24,55 +24,10 @@ std::int64_t passes_within(const Ramp& ramp, FineDuration span, std::int64_t mos
   return passes;
 }
 
-kv::Port& connect(kv::Tiers& tiers, const PoolSettings& pool, const kv::OffloadSettings& offload,
-                  const Rank& rank, kv::Listener* gpu, const auto& listen) {
-  return tiers.connect(
-      {offload,
-       pool.engine.block_size,
-       static_cast<std::uint8_t>(rank.role),
-       rank.target.worker,
-       rank.index,
-       {gpu, listen(kv::Tier::kHost, offload.host.shared),
-        offload.storage ? listen(kv::Tier::kStorage, offload.storage->shared) : nullptr}});
-}
-
 }  // namespace
 
 std::int64_t Stretch::passes_before(Time horizon) const {
   return passes == 0 ? 0 : passes_within(ramp, FineTime(horizon) - start, passes);
-}
-
-Worker::Worker(const PoolSettings& settings, std::uint32_t index, engine::Surroundings around,
-               kv::Tiers& tiers, Observer& observer, CacheFeed* feed)
-    : timer_(settings.make_timer()),
-      observer_(observer),
-      feed_(feed),
-      stage_free_(settings.engine.pipeline_stages) {
-  engine::Settings engine = settings.engine;
-  engine.overlap = engine.overlap && engine.pipeline_stages == 1;  // a pipeline overlaps as it is
-  const auto count = static_cast<std::uint16_t>(engine.attention_dp);
-  for (std::uint16_t dp_rank = 0; dp_rank < count; ++dp_rank) {
-    around.rank = index * count + dp_rank;
-    const std::uint32_t together = count * settings.independent_ranks;
-    const routing::Target target{around.rank / together,
-                                 static_cast<std::uint16_t>(around.rank % together)};
-    ranks_.push_back({engine.role, target, around.rank});
-    around.waits = observer.listen_to_waits(ranks_.back());
-    const auto listen = [&](kv::Tier tier, bool is_shared) {
-      kv::Listener* listener = observer.listen(ranks_.back(), tier);
-      return feed ? feed->tap(around.rank, tier, is_shared, listener) : listener;
-    };
-    around.listener = listen(kv::Tier::kGpu, false);
-    if (settings.offload)
-      around.tiers =
-          &connect(tiers, settings, *settings.offload, ranks_.back(), around.listener, listen);
-    schedulers_.push_back(engine::make_scheduler(engine, around));
-    if (observer.counts_lookups()) schedulers_.back()->count_lookups();
-    if (settings.images) towers_.emplace_back(*settings.images);
-    if (settings.host.detokenizers) detokenizers_.emplace_back(*settings.host.detokenizers);
-  }
-  ranks_confer_ = schedulers_.front()->reads_group_counts();
-  flights_.resize(engine.overlap ? 2 : engine.pipeline_stages, {std::vector<Pass>(count)});
 }
 
 std::uint16_t Worker::least_loaded_rank(std::uint16_t start) const {
@@ -198,7 +153,7 @@ FineDuration Worker::duration(Flight& flight) {
   if (flight.passes.size() == 1 && towers_.empty()) {
     timing::PassLoad& load = flight.passes.front().load;
     load.group_tokens = load.tokens();
-    return load.group_tokens > 0 ? timer_->pass_time(load) : FineDuration{};
+    return load.group_tokens > 0 ? slowed(timer_->pass_time(load)) : FineDuration{};
   }
   std::int64_t group_tokens = 0;
   for (const Pass& pass : flight.passes) group_tokens += pass.load.tokens();
@@ -211,7 +166,7 @@ FineDuration Worker::duration(Flight& flight) {
   Duration encoding{};
   for (std::size_t i = 0; i < towers_.size(); ++i)
     encoding = std::max(encoding, towers_[i].encode(flight.passes[i]));
-  return slowest + encoding;
+  return slowed(slowest + encoding);
 }
 
 // Each stage serves one pass at a time, for an equal share of the whole.
@@ -236,7 +191,13 @@ void Worker::begin_stretch() {
   for (const auto& scheduler : schedulers_)
     passes = scheduler->reservations_stalled() ? std::min(passes, scheduler->quiet_passes()) : 0;
   if (passes == 0) return;
-  const Ramp ramp = slowest_ramp(flight(0));
+  if (flight(0).passes.front().number < retimed_at_) return;
+  Ramp ramp = slowest_ramp(flight(0));
+  if (slowdown_ != kFullSpeed) {
+    // Rounded pass by pass, the times would not rise evenly to the last bit.
+    if (ramp.step.count() * slowdown_ % kFullSpeed != 0) return;
+    ramp = {slowed(ramp.first), slowed(ramp.step), ramp.passes};
+  }
   passes = std::min(passes, ramp.passes - std::ssize(flights_));
   const FineTime start = flight(0).end - ramp.first;
   if (passes > 0 && ramp.first >= Duration(1) && start + ramp.sum(passes + 2) <= kEndOfTime)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -24,9 +25,23 @@ class CacheFeed;
 /// stretch is settled when it ends, or when `cut` is called before touching a rank.
 class Worker {
  public:
-  /// `feed` is null unless a router listens to its caches.
-  Worker(const PoolSettings& settings, std::uint32_t index, engine::Surroundings around,
-         kv::Tiers& tiers, Observer& observer, CacheFeed* feed);
+  /// It is not up yet. `feed` is null unless a router listens to its caches.
+  Worker(const PoolSettings& settings, std::uint32_t index, Observer& observer, CacheFeed* feed);
+
+  bool is_up() const { return !schedulers_.empty(); }
+  /// Gives it engines and empty caches.
+  void start(const PoolSettings& settings, engine::Surroundings around, kv::Tiers& tiers);
+  /// Takes them away, after a `cut`, and adds the requests that they had to `casualties`.
+  void stop(Time now, std::vector<engine::Casualty>& casualties);
+  /// For the passes that it plans from now on. Any stretch has been cut.
+  void set_slowdown(double factor);
+  /// It has neither requests nor passes.
+  bool is_empty() const;
+  /// The oldest pass in flight, if any. Any stretch has been cut.
+  const engine::Pass* pass_under_way(std::size_t dp_rank) {
+    return has_passes() ? &flight(0).passes[dp_rank] : nullptr;
+  }
+  std::int64_t passes_planned() const { return group_.pass; }
 
   std::size_t rank_count() const { return ranks_.size(); }
   engine::Scheduler& scheduler(std::size_t dp_rank) { return *schedulers_[dp_rank]; }
@@ -61,9 +76,11 @@ class Worker {
   /// when that may next publish more.
   Time publish(const Instant& instant);
   /// Adds its ranks as they are once all has happened that does at `at`.
-  void survey(Time at, PoolSurvey& pool, std::vector<HostSurvey>& hosts);
+  void survey(Time at, WorkerState state, PoolSurvey& pool, std::vector<HostSurvey>& hosts);
 
  private:
+  static constexpr std::int64_t kFullSpeed = 1000;
+
   struct Flight {
     std::vector<engine::Pass> passes;  // by rank
     FineTime end;
@@ -78,6 +95,9 @@ class Worker {
   bool has_work() const;
   bool plan_one(Time now);
   FineDuration duration(Flight& flight);
+  FineDuration slowed(FineDuration time) const {
+    return slowdown_ == kFullSpeed ? time : time * slowdown_ / kFullSpeed;
+  }
   FineTime launch(Flight& flight, Time now);
   void begin_stretch();
   timing::Ramp slowest_ramp(const Flight& flight);
@@ -95,6 +115,9 @@ class Worker {
   CacheFeed* feed_;
   engine::Group group_;
   bool ranks_confer_ = false;
+  std::int64_t slowdown_ = kFullSpeed;
+  std::int64_t retimed_at_ = 0;                               // the first pass planned with that
+  std::vector<std::optional<engine::Lookups>> past_lookups_;  // by rank: of engines that are gone
 
   std::vector<Flight> flights_;  // a ring
   std::size_t oldest_ = 0;

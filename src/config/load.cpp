@@ -62,6 +62,8 @@ void settle(Scenario& scenario, bool traffic_is_whole) {
   check_agents(scenario);
   check_router(scenario);
   check_sla(scenario);
+  settle_faults(scenario);
+  check_planner(scenario);
 }
 
 }  // namespace

@@ -10,6 +10,7 @@
 #include "base/eviction_policy.h"
 #include "base/units.h"
 #include "config/evaluation.h"
+#include "config/fleet.h"
 #include "config/router.h"
 #include "config/tiers.h"
 #include "config/topology.h"
@@ -24,7 +25,6 @@
 namespace servecast::config {
 
 enum class Mode : std::uint8_t { kAggregated, kDisaggregated, kAfd };
-enum class Role : std::uint8_t { kAggregated, kPrefill, kDecode };
 enum class RuleSet : std::uint8_t { kNative, kAisimulate };
 enum class Defaults : std::uint8_t { kAisimulate, kBackend };
 enum class EstimationMode : std::uint8_t { kAuto, kFitted, kOpLevel };
@@ -132,6 +132,7 @@ struct Worker {
   Precision precision;
 
   bool host_loop = false;
+  double startup_seconds = 0;
   Parallelism parallelism;
   Scheduler scheduler;
   Timing timing;
@@ -200,6 +201,9 @@ struct Scenario {
   Engine engine;
   Traffic traffic;
   Router router;
+  Planner planner;
+  std::vector<Fault> faults;
+  Retries retries;
   Sla sla;
   Evaluation evaluation;
 

@@ -284,6 +284,7 @@ void Scheduler::form_steady(Pass& pass) {
 }
 
 Sequence& Scheduler::make_sequence(const Request& request) {
+  if (request.is_retry) std::erase(canceled_, request.id);  // that was for its last attempt
   Sequence& sequence = sequences_.take();
   const bool is_new = sequences_.in_use() > sequences_made_;
   if (is_new) ++sequences_made_;

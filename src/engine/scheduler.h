@@ -4,6 +4,7 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "base/slab.h"
@@ -33,6 +34,18 @@ struct Reservation {
   Tokens missing_tokens = 0;  ///< in whole blocks
 };
 
+/// A request that a rank had when it was lost.
+struct Casualty {
+  workload::RequestId id = 0;
+  Tokens generated = 0;  ///< in passes that had ended
+};
+
+/// The tokens of the requests that a rank has and does not run.
+struct Backlog {
+  std::int64_t prefill_tokens = 0;
+  std::int64_t decode_tokens = 0;  ///< pre-empted, or on their way from a prefill rank
+};
+
 /// One rank of a serving engine. It knows nothing of time: its worker has it plan passes, and tells
 /// it when they end. This class has the queues and bookkeeping that all engines share; a subclass
 /// decides what runs.
@@ -49,12 +62,15 @@ class Scheduler {
   void cancel(workload::RequestId id) { canceled_.push_back(id); }
   bool has_work() const {
     return running_count() > 0 || !waiting_.empty() || !arrived_.empty() || !canceled_.empty() ||
-           (tiers_ && has_tier_work());
+           (tiers_ != nullptr && has_tier_work());
   }
   std::size_t request_count() const { return sequences_.in_use(); }
   /// It holds no request, and so all its blocks are available.
   bool drained() const;
   Gauges gauges() const;
+  Backlog backlog() const;
+  /// The rank is lost with the passes `in_flight`, oldest first, and can then only be destroyed.
+  std::vector<Casualty> halt(std::span<const Pass* const> in_flight);
   /// Has an engine that counts its lookups do so, which may slow `skip`.
   virtual void count_lookups() {}
   const kv::Port* tiers() const { return tiers_; }

@@ -27,6 +27,7 @@ void EventQueue::store(BlockHasher& hasher, const BlockRange& blocks,
 void EventQueue::evict(BlockHasher& hasher, const BlockRange& blocks) {
   for (const BlockHash& hash : hasher.hashes(blocks) | std::views::reverse) {
     const auto copies = copies_.find(hash.block);
+    if (joins_late_ && copies == copies_.end()) continue;
     ensure(copies != copies_.end(), "an evicted block was stored");
     if (--copies->second > 0) continue;
     copies_.erase(copies);

@@ -28,6 +28,9 @@ struct Event {
 /// copy and removed with its last. They wait here until taken.
 class EventQueue {
  public:
+  /// One that `joins_late` says nothing of the blocks that were there before it.
+  explicit EventQueue(bool joins_late = false) : joins_late_(joins_late) {}
+
   void store(BlockHasher& hasher, const BlockRange& blocks,
              std::optional<workload::RequestId> request);
   void evict(BlockHasher& hasher, const BlockRange& blocks);
@@ -38,6 +41,7 @@ class EventQueue {
  private:
   std::unordered_map<std::uint64_t, std::int32_t> copies_;  // by block hash
   std::vector<Event> events_;
+  bool joins_late_;
 };
 
 }  // namespace servecast::kv

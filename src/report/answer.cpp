@@ -11,6 +11,7 @@
 #include "report/explain/wording.h"
 #include "report/figures.h"
 #include "report/findings.h"
+#include "report/fleet.h"
 #include "report/html_page.h"
 #include "report/limits.h"
 #include "report/routes.h"
@@ -32,8 +33,9 @@ std::string tail_latencies(const Summary& summary) {
 void add_verdict(Page& page, const Prediction& prediction) {
   const Summary& summary = prediction.summary;
   if (summary.rejected > 0) {
-    page.headline(fmt::format("{} of {} rejected{}.", grouped(summary.rejected),
+    page.headline(fmt::format("{} of {} rejected{}{}.", grouped(summary.rejected),
                               counted(summary.requests, "request"),
+                              summarize_faults(prediction.record).failed > 0 ? " or failed" : "",
                               prediction.valid() ? "; every figure below leaves them out" : ""),
                   Page::Style::kAlert);
   }
@@ -41,7 +43,9 @@ void add_verdict(Page& page, const Prediction& prediction) {
     page.headline("No request completed, so there are no latencies.", Page::Style::kAlert);
     return;
   }
-  const std::string gpus = counted(prediction.setup.total_gpus(), "GPU");
+  const std::string gpus = summary.mean_gpus == prediction.setup.total_gpus()
+                               ? counted(prediction.setup.total_gpus(), "GPU")
+                               : fmt::format("a mean of {} GPUs", rounded(summary.mean_gpus));
   if (summary.overload) {
     page.headline(
         fmt::format("Overloaded: sustains about {} of {} requests/s on {}; {}.",
@@ -93,7 +97,7 @@ void add_rates(Page& page, const Prediction& prediction) {
   const double output_rate = summary.per_second(summary.output_tokens);
   page.entry("Throughput",
              fmt::format("{} output tokens/s ({} per GPU), {} input tokens/s", rounded(output_rate),
-                         rounded(output_rate / prediction.setup.total_gpus()),
+                         rounded(output_rate / summary.mean_gpus),
                          rounded(summary.per_second(summary.input_tokens))));
   if (summary.goodput) {
     const Setup& setup = prediction.setup;
@@ -105,6 +109,8 @@ void add_rates(Page& page, const Prediction& prediction) {
   add_cost(page, prediction);
   add_cache_reuse(page, prediction);
   add_router(page, prediction);
+  add_planner(page, prediction);
+  add_faults(page, prediction);
   page.entry("Completed",
              fmt::format("{} in {}, {} GPU-hours", counted(summary.completed, "request"),
                          time_span(summary.duration_ms), rounded(summary.gpu_hours)));

@@ -73,6 +73,9 @@ std::string cause_and_remedy(const Prediction& prediction, Rejections group) {
           "--set engine.workers.{}.scheduler.max_batched_tokens={}.",
           grouped(setup.roles.front().max_batched_tokens), setup.roles.front().name(),
           group.longest_prompt);
+    case Reason::kWorkerLost:
+      return "their worker was lost, and router.max_retries or router.resume_streams ruled out a "
+             "retry.";
     case Reason::kQueueFull:
       return "the router shed them, as its queue was full. Add replicas or raise its limits.";
     case Reason::kOverdue:
@@ -90,9 +93,11 @@ std::string cause_and_remedy(const Prediction& prediction, Rejections group) {
 }
 
 std::string rejection(const Prediction& prediction, const Rejections& group) {
-  return fmt::format("{} of {} {} rejected: {}", grouped(group.requests),
+  const char* rejected = group.requests == 1 ? "was rejected" : "were rejected";
+  return fmt::format("{} of {} {}: {}", grouped(group.requests),
                      counted(prediction.summary.requests, "request"),
-                     group.requests == 1 ? "was" : "were", cause_and_remedy(prediction, group));
+                     group.reason == Reason::kWorkerLost ? "failed" : rejected,
+                     cause_and_remedy(prediction, group));
 }
 
 /// A queue backs up from its cause, so the first suspect is the one that pins KV for the others.
@@ -106,6 +111,8 @@ std::string_view overload_remedy(const Setup& setup, const Overload& load) {
     return "The front end is the limit: give its stages more workers";
   if (holds_most(load.detokenizing))
     return "Detokenization is the limit: raise engine.detokenization.workers";
+  if (!setup.planner_target.empty())
+    return "Let the planner add more workers (planner.max_num_gpus) or add them sooner,";
   if (setup.roles.size() == 1) return "Add replicas";
   const auto ranks = [](const Role& role) { return role.workers * role.ranks_per_worker; };
   const std::int64_t prefill = ranks(setup.roles.front());
@@ -180,7 +187,8 @@ std::vector<Finding> findings(const Prediction& prediction) {
   std::vector<Finding> found;
   found.reserve(summary.rejections.size());
   for (const Rejections& group : summary.rejections)
-    found.push_back({"Rejected", rejection(prediction, group)});
+    found.push_back({group.reason == Reason::kWorkerLost ? "Failed" : "Rejected",
+                     rejection(prediction, group)});
   if (std::string text = unfinished_warmup(prediction); !text.empty())
     found.push_back({"Warm-up", std::move(text)});
   if (summary.plays && summary.plays->failed > 0)

@@ -78,6 +78,7 @@ void write_report(const Prediction& prediction, const JsonOptions& options, cons
   Json report = summary_with_rows(prediction, options);
   Json details;
   if (options.details.any()) details = details_json(prediction, options.details, report);
+  if (report.contains("planner")) add_planner_history(report["planner"], prediction);
   if (options.nested) {
     report = nested_report(prediction, options, std::move(report));
   } else {

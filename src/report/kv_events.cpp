@@ -22,9 +22,14 @@ constexpr std::array<std::string_view, 3> kTiers = {"", R"("host_pinned")", R"("
 class KvEventWriter::Source final : public kv::Listener {
  public:
   Source(KvEventWriter& writer, RankState& of_rank, kv::Tier in_tier, Tokens block_size)
-      : state(of_rank), tier(in_tier), writer_(writer), block_size_(block_size) {}
+      : state(of_rank),
+        tier(in_tier),
+        queue(in_tier != kv::Tier::kGpu && writer.now_ != nullptr),
+        writer_(writer),
+        block_size_(block_size) {}
 
   void on_store(const kv::BlockRange& blocks, std::optional<workload::RequestId> request) override {
+    if (is_gone) return;
     writer_.blocks_stored_ += blocks.size();
     if (writer_.blocks_stored_ > kMaxCapturedBlocks)
       fail_run(
@@ -36,6 +41,7 @@ class KvEventWriter::Source final : public kv::Listener {
   }
 
   void on_evict(const kv::BlockRange& blocks) override {
+    if (is_gone) return;
     queue.evict(hasher(), blocks);
     publish_if_below_gpu();
   }
@@ -43,6 +49,7 @@ class KvEventWriter::Source final : public kv::Listener {
   RankState& state;
   kv::Tier tier;
   kv::EventQueue queue;
+  bool is_gone = false;  ///< its worker has stopped; a tier may outlast that
 
  private:
   kv::BlockHasher& hasher() {
@@ -93,28 +100,51 @@ void KvEventWriter::on_pass_end(const cluster::Rank& rank, const engine::Pass& /
   publish(*ranks_.at({rank.role, rank.index}).gpu, *now_);
 }
 
+void KvEventWriter::on_worker(const cluster::WorkerChange& change) {
+  if (!change.stops()) return;
+  for (const auto& source : sources_) {
+    const cluster::Rank& rank = source->state.rank;
+    if (source->is_gone || rank.role != change.role || rank.target.worker != change.worker)
+      continue;
+    source->is_gone = true;
+    source->queue = kv::EventQueue();
+    begin_event(*source, change.at);
+    json_.key("cleared").raw("{}");
+    end_event();
+  }
+}
+
 void KvEventWriter::publish(Source& source, Time at) {
   published_at_ = at;
-  const cluster::Rank& rank = source.state.rank;
   for (const kv::Event& event : source.queue.take()) {
-    json_.open('{');
-    json_.key("at_ms").ms(at);
-    json_.key("role").raw(kRoles[static_cast<std::size_t>(rank.role)]);
-    json_.key("worker_id").integer(rank.target.worker);
-    json_.key("dp_rank").integer(rank.target.dp_rank);
-    json_.key("event_id").integer(source.state.events++);
-    if (source.tier != kv::Tier::kGpu)
-      json_.key("tier").raw(kTiers[static_cast<std::size_t>(source.tier)]);
-    json_.key("data").open('{');
+    begin_event(source, at);
     if (event.kind == kv::Event::Kind::kStored) {
       write_stored(event, source.tier);
     } else {
       write_removed(event);
     }
-    json_.close('}');
-    json_.close('}');
-    json_.raw("\n");
+    end_event();
   }
+}
+
+void KvEventWriter::begin_event(Source& source, Time at) {
+  published_at_ = at;
+  const cluster::Rank& rank = source.state.rank;
+  json_.open('{');
+  json_.key("at_ms").ms(at);
+  json_.key("role").raw(kRoles[static_cast<std::size_t>(rank.role)]);
+  json_.key("worker_id").integer(rank.target.worker);
+  json_.key("dp_rank").integer(rank.target.dp_rank);
+  json_.key("event_id").integer(source.state.events++);
+  if (source.tier != kv::Tier::kGpu)
+    json_.key("tier").raw(kTiers[static_cast<std::size_t>(source.tier)]);
+  json_.key("data").open('{');
+}
+
+void KvEventWriter::end_event() {
+  json_.close('}');
+  json_.close('}');
+  json_.raw("\n");
 }
 
 void KvEventWriter::write_stored(const kv::Event& event, kv::Tier tier) {

@@ -37,6 +37,7 @@ class KvEventWriter final : public cluster::Observer {
   void on_arrival(const workload::Request& request) override;
   void on_pass_end(const cluster::Rank& rank, const engine::Pass& pass, FineTime end,
                    FineTime received) override;
+  void on_worker(const cluster::WorkerChange& change) override;
 
  private:
   class Source;
@@ -51,6 +52,9 @@ class KvEventWriter final : public cluster::Observer {
   };
 
   void publish(Source& source, Time at);
+  /// Opens an event, and its `data`.
+  void begin_event(Source& source, Time at);
+  void end_event();
   void write_stored(const kv::Event& event, kv::Tier tier);
   void write_removed(const kv::Event& event);
   void write_hash(std::uint64_t hash);

@@ -95,7 +95,13 @@ std::optional<Cost> cost_of(const Prediction& prediction) {
   const std::optional<double>& price = prediction.setup.dollars_per_gpu_hour;
   const double hours = to_ms(prediction.record.end) / 3.6e6;
   if (!price || summary.output_tokens == 0 || hours <= 0) return std::nullopt;
-  const double spent = *price * summary.gpu_hours;
+  double spent = *price * summary.gpu_hours;
+  // That price is the mean over the GPUs at the start, and a planner changes the mix.
+  for (const Role& role : prediction.setup.roles) {
+    if (prediction.record.scaling.empty()) break;
+    const double more_hours = worker_seconds(role, prediction.record) / 3600 - role.workers * hours;
+    spent += more_hours * role.gpus_per_worker * (role.dollars_per_gpu_hour - *price);
+  }
   return Cost{spent / hours, 1e6 * spent / (summary.input_tokens + summary.output_tokens),
               1e6 * spent / summary.output_tokens};
 }

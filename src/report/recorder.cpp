@@ -15,8 +15,10 @@ Recorder::Recorder(const cluster::Deployment& deployment, timing::FrontEnd front
     : front_end_(front_end),
       disaggregated_(deployment.prefill.has_value()),
       has_stages_(deployment.has_stages() || deployment.first().host.reports_stages),
-      logs_(static_cast<std::size_t>(deployment.serving.workers) *
-            deployment.serving.engine.attention_dp) {
+      ranks_per_worker_(static_cast<std::size_t>(deployment.serving.independent_ranks) *
+                        deployment.serving.engine.attention_dp) {
+  add_logs(static_cast<std::size_t>(deployment.serving.workers) *
+           deployment.serving.engine.attention_dp);
   record_.requests.reserve(planned_requests);
   stream_of_.reserve(planned_requests);
   if (disaggregated_) record_.handoffs.reserve(planned_requests);
@@ -45,7 +47,7 @@ void Recorder::on_checkpoint(RequestId id, cluster::Checkpoint checkpoint, Time 
       &StageRecord::frontend_ready,
       &StageRecord::scheduler_received,
   };
-  record_.stages[id].*kTimes.at(static_cast<std::size_t>(checkpoint)) = at;
+  if (!is_resumed(id)) record_.stages[id].*kTimes.at(static_cast<std::size_t>(checkpoint)) = at;
 }
 
 void Recorder::on_routing(engine::Role role, const routing::Decision& decision, Time now) {
@@ -77,7 +79,7 @@ void Recorder::on_placement(RequestId id, const Rank& rank) {
   if (rank.role == engine::Role::kDecode) {
     HandoffRecord& handoff = record_.handoffs[id];
     handoff.decode_placed = true;
-    handoff.decode_placed_first = !handoff.prefill_placed;
+    handoff.decode_placed_first |= !handoff.prefill_placed;
   }
 }
 
@@ -91,7 +93,7 @@ void Recorder::on_pass_end(const Rank& rank, const Pass& pass, FineTime end, Fin
   record_.committed_prefill_tokens += pass.committed_prefill_tokens;
   record_.end = std::max(record_.end, coarse(end));
   if (rank.role == engine::Role::kPrefill) return;
-  RankLog& log = logs_[rank.index];
+  RankLog& log = *logs_[rank.index];
   for (const RequestId id : pass.left)
     if (stream_of_[id]) leave(id, log);
   if (pass.steady > 0) {
@@ -105,7 +107,7 @@ void Recorder::on_pass_end(const Rank& rank, const Pass& pass, FineTime end, Fin
 }
 
 void Recorder::on_stretch(const Rank& rank, const cluster::Stretch& stretch) {
-  RankLog& log = logs_[rank.index];
+  RankLog& log = *logs_[rank.index];
   const timing::Ramp& ramp = stretch.ramp;
   const FineTime first_end = stretch.start + ramp.first;
   log.gaps.add_steps(first_end, stretch.passes - 1, ramp.first + ramp.step, ramp.step);
@@ -119,7 +121,7 @@ void Recorder::on_handoff(RequestId id, Milestone milestone, Time now) {
       &HandoffRecord::destination_activated,
       &HandoffRecord::source_released,
   };
-  record_.handoffs[id].*kTimes.at(static_cast<std::size_t>(milestone)) = now;
+  if (!is_resumed(id)) record_.handoffs[id].*kTimes.at(static_cast<std::size_t>(milestone)) = now;
 }
 
 void Recorder::on_forwarded_token(RequestId id, Time now, FineTime received) {
@@ -148,6 +150,30 @@ void Recorder::on_outcome(const workload::Outcome& outcome) {
   record_.end = std::max(record_.end, request.end);
 }
 
+void Recorder::on_worker(const cluster::WorkerChange& change) {
+  record_.worker_changes.push_back(change);
+  if (change.role != engine::Role::kPrefill) add_logs((change.worker + 1) * ranks_per_worker_);
+}
+
+void Recorder::on_interrupt(RequestId id, Time /*now*/) {
+  if (const Stream* stream = stream_of_[id]; stream && stream->steady_in)
+    leave(id, *stream->steady_in);
+}
+
+void Recorder::on_retry(RequestId id, Tokens generated, Time now) {
+  ensure(record_.requests[id].output_tokens == generated, "a retry goes on from the last token");
+  record_.setbacks.push_back({id, Setback::Kind::kRetry, now});
+  if (generated > 0) resumed_.insert(id);
+}
+
+void Recorder::on_scaling(const scaling::Decision& decision) {
+  constexpr std::size_t kMostTicks = 1'000'000;
+  if (record_.scaling.size() == kMostTicks * (disaggregated_ ? 2 : 1))
+    fail_run("the planner ticks more than {} times; lengthen its intervals, or shorten the run",
+             kMostTicks);
+  record_.scaling.push_back(decision);
+}
+
 WarmupTotals Recorder::warmup() const {
   return warmup_.value_or(WarmupTotals{record_.requests.size(), record_.committed_prefill_tokens});
 }
@@ -164,6 +190,10 @@ RunRecord Recorder::finish() && {
   record_.itl_ms = gaps_.gaps_ms();
   record_.user_throughput = gaps_.tokens_per_second();
   return std::move(record_);
+}
+
+void Recorder::add_logs(std::size_t ranks) {
+  while (logs_.size() < ranks) logs_.push_back(std::make_unique<RankLog>());
 }
 
 void Recorder::admit(const Pass::Admission& admission, engine::Role role, Time now) {
@@ -216,9 +246,8 @@ void Recorder::note_second_tokens(RankLog& log, FineTime now) {
 void Recorder::join(RequestId id, RankLog& log, FineTime now) {
   Stream& stream = *stream_of_[id];
   const GapLog::Mark mark = log.gaps.open_stay(now);
-  stream.log = &log.gaps;
   stream.steady_in = &log;
-  stream.stays.push_back({mark, mark});
+  stream.stays.push_back({&log.gaps, mark, mark});
   stream.steps_at_joining = log.gaps.steps();
   if (record_.requests[id].output_tokens == 1) log.awaiting_second_token.push_back(id);
 }
@@ -241,7 +270,7 @@ void Recorder::close(Stream& stream, bool counts) {
     for (const Gap gap : stream.gaps) gaps_.add(gap, 1);
     gaps_.add_zeros(stream.zero_gaps);
   }
-  for (const Stay& stay : stream.stays) stream.log->close_stay(stay.begin, stay.end, counts, gaps_);
+  for (const Stay& stay : stream.stays) stay.log->close_stay(stay.begin, stay.end, counts, gaps_);
   stream.gaps.clear();
   stream.stays.clear();
   stream.zero_gaps = 0;

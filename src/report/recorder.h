@@ -1,6 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <optional>
+#include <unordered_set>
 #include <vector>
 
 #include "base/slab.h"
@@ -29,6 +31,10 @@ class Recorder final : public cluster::Observer {
   void on_handoff(workload::RequestId id, cluster::Milestone milestone, Time now) override;
   void on_forwarded_token(workload::RequestId id, Time now, FineTime received) override;
   void on_outcome(const workload::Outcome& outcome) override;
+  void on_worker(const cluster::WorkerChange& change) override;
+  void on_interrupt(workload::RequestId id, Time now) override;
+  void on_retry(workload::RequestId id, Tokens generated, Time now) override;
+  void on_scaling(const scaling::Decision& decision) override;
 
   /// What came before the first measured request.
   WarmupTotals warmup() const;
@@ -41,6 +47,7 @@ class Recorder final : public cluster::Observer {
     std::vector<workload::RequestId> awaiting_second_token;
   };
   struct Stay {
+    GapLog* log;
     GapLog::Mark begin;
     GapLog::Mark end;
   };
@@ -49,12 +56,16 @@ class Recorder final : public cluster::Observer {
     FineTime last_token;
     std::vector<Gap> gaps;  // those outside the steady batch
     std::int64_t zero_gaps = 0;
-    GapLog* log = nullptr;
     RankLog* steady_in = nullptr;  // while it is in a steady batch
     std::vector<Stay> stays;
     std::int64_t steps_at_joining = 0;
   };
 
+  void add_logs(std::size_t ranks);
+  /// The milestones of such a request stay those on the way to its first token.
+  bool is_resumed(workload::RequestId id) const {
+    return !resumed_.empty() && resumed_.contains(id);
+  }
   void admit(const engine::Pass::Admission& admission, engine::Role role, Time now);
   void add_tokens(workload::RequestId id, Tokens count, Time made, FineTime now);
   void note_second_tokens(RankLog& log, FineTime now);
@@ -68,9 +79,11 @@ class Recorder final : public cluster::Observer {
   RunRecord record_;
   std::optional<WarmupTotals> warmup_;
   GapStatistics gaps_;
-  std::vector<RankLog> logs_;  // of the serving pool
+  std::size_t ranks_per_worker_;                // of the serving pool
+  std::vector<std::unique_ptr<RankLog>> logs_;  // likewise
   Slab<Stream> streams_;
-  std::vector<Stream*> stream_of_;  // by request
+  std::vector<Stream*> stream_of_;                   // by request
+  std::unordered_set<workload::RequestId> resumed_;  // retried after they had tokens
 };
 
 }  // namespace servecast::report

@@ -6,8 +6,10 @@
 
 #include "base/distribution.h"
 #include "base/time.h"
+#include "cluster/worker_change.h"
 #include "engine/settings.h"
 #include "kv/tiers/totals.h"
+#include "scaling/decision.h"
 #include "workload/request.h"
 
 namespace servecast::workload {
@@ -95,9 +97,9 @@ struct RouteRecord {
   bool operator==(const RouteRecord&) const = default;
 };
 
-/// A pre-emption or a readmission; few requests have any.
+/// A pre-emption, a readmission, or a retry after the loss of a worker; few requests have any.
 struct Setback {
-  enum class Kind : std::uint8_t { kPreemption, kReadmission };
+  enum class Kind : std::uint8_t { kPreemption, kReadmission, kRetry };
   workload::RequestId request = 0;
   Kind kind = Kind::kPreemption;
   Time at{};
@@ -120,6 +122,9 @@ struct RunRecord {
   /// Likewise, for the serving pool and the prefill pool. Round robin leaves them empty.
   std::vector<RouteRecord> routes;
   std::vector<RouteRecord> prefill_routes;
+  /// In order of time; empty unless there are faults or a planner.
+  std::vector<cluster::WorkerChange> worker_changes;
+  std::vector<scaling::Decision> scaling;  ///< likewise; one for each pool at each tick
   /// At the end, and over the whole run with its warm-up.
   kv::TierTotals tiers;
   /// Over the gaps between adjacent tokens of completed requests.

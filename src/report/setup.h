@@ -47,7 +47,7 @@ struct Role {
   using Kind = engine::Role;
 
   Kind kind = Kind::kAggregated;
-  int workers = 1;
+  int workers = 1;  ///< at the start
   int gpus_per_worker = 1;
   int ranks_per_worker = 1;
   std::string layout;     ///< one worker's, such as `TP 2` or `TP 8, EP 8`
@@ -62,6 +62,8 @@ struct Role {
   Tokens block_size = 1;
   bool has_host_tier = false;
   bool has_storage_tier = false;
+
+  double dollars_per_gpu_hour = 0;  ///< if the setup has a price
 
   /// Unset if the KV capacity was not worked out from memory.
   std::optional<MemoryEstimate> memory{};
@@ -141,6 +143,10 @@ struct Setup {
   std::string eviction_policy = "lru";  ///< of the pool that prefills
   std::string router{};                 ///< its policy; empty for plain round robin
   std::int64_t malformed_hints = 0;
+  /// Its target, and how it forecasts if it does; empty without a planner.
+  std::string planner_target{};
+  std::string planner_predictor{};
+  bool has_faults = false;
   Trust trust;
   /// What was chosen for the user or understood from their input, a sentence each.
   std::vector<std::string> notes;

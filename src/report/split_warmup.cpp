@@ -44,6 +44,8 @@ void split_warmup(RunRecord& record, const WarmupTotals& totals, Time barrier) {
   record.end = std::max(record.end, barrier) - barrier.time_since_epoch();
   for (Setback& setback : record.setbacks) setback.request -= totals.requests;
   count_from(barrier, record.setbacks, {&Setback::at});
+  count_from(barrier, record.worker_changes, {&cluster::WorkerChange::at});
+  count_from(barrier, record.scaling, {&scaling::Decision::at});
   for (std::vector<RouteRecord>* routes : {&record.routes, &record.prefill_routes})
     count_from(barrier, *routes, {&RouteRecord::queued, &RouteRecord::released});
   count_from(barrier, record.requests,

@@ -152,7 +152,12 @@ std::vector<Rejections> count_rejections(const std::vector<RequestRecord>& reque
 }
 
 double worker_seconds(const Role& role, const RunRecord& record) {
-  return role.workers * to_ms(record.end) / 1000;
+  double ms = role.workers * to_ms(record.end);
+  for (const cluster::WorkerChange& change : record.worker_changes) {
+    if (change.role == role.kind && change.at < record.end)
+      ms += change.added() * to_ms(record.end - change.at);
+  }
+  return ms / 1000;
 }
 
 Summary summarize(const Setup& setup, const RunRecord& record) {
@@ -163,6 +168,9 @@ Summary summarize(const Setup& setup, const RunRecord& record) {
   for (const Role& role : setup.roles)
     summary.gpu_hours += worker_seconds(role, record) * role.gpus_per_worker / 3600;
   if (setup.encoders) summary.gpu_hours += setup.encoders->gpus() * to_ms(record.end) / 3.6e6;
+  summary.mean_gpus = record.scaling.empty() || record.end == Time{}
+                          ? setup.total_gpus()
+                          : summary.gpu_hours * 3.6e6 / to_ms(record.end);
   summary.goodput = count_good(record, setup);
   if (!setup.classes.empty()) summary.classes = summarize_classes(setup, record);
   if (record.agents) summary.plays = summarize_plays(*record.agents);

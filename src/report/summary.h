@@ -43,7 +43,7 @@ struct ClassSummary {
 struct Summary {
   std::int64_t requests = 0;  ///< all that arrived
   std::int64_t completed = 0;
-  std::int64_t rejected = 0;    ///< could never run, even if that showed only after prefill
+  std::int64_t rejected = 0;    ///< could never run, were shed, or failed with their worker
   std::int64_t unfinished = 0;  ///< in flight at the time cap
   std::int64_t canceled = 0;    ///< in flight when a profile's grace ran out
   std::int64_t cut_short = 0;   ///< completed with fewer tokens than they asked for
@@ -60,6 +60,7 @@ struct Summary {
   /// To the last completion: from time 0, or in a timed profile from the first arrival to complete.
   double duration_ms = 0;
   double gpu_hours = 0;
+  double mean_gpus = 0;  ///< over the run; only a planner makes it differ from `Setup::total_gpus`
 
   Distribution ttft_ms;
   Distribution ttst_ms;
@@ -102,7 +103,7 @@ bool is_good(const RequestRecord& request, const Setup& setup);
 /// Groups the rejected ones among `requests`, the commonest reason first.
 std::vector<Rejections> count_rejections(const std::vector<RequestRecord>& requests);
 
-/// Workers count for the whole run, busy or not.
+/// Workers count, busy or not, from the decision to add them until their removal.
 double worker_seconds(const Role& role, const RunRecord& record);
 
 }  // namespace servecast::report

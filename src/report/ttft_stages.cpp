@@ -1,5 +1,6 @@
 #include "report/ttft_stages.h"
 
+#include <algorithm>
 #include <array>
 
 namespace servecast::report {
@@ -14,12 +15,14 @@ std::array<Duration, kNames.size()> parts_of(const RunRecord& record, workload::
   const StageRecord& stages = record.stages[id];
   const Time ready = stages.frontend_ready == kNever ? request.arrival : stages.frontend_ready;
   const Duration fitted_front_end = request.first_token - stages.first_token_detokenized;
+  // A retry is received after its first admission.
+  const Time admitted = std::max(request.first_admission, stages.scheduler_received);
   const Time prefilled = record.prefill_complete(id);
   const Time observed = record.handoffs.empty() ? stages.first_token_made : prefilled;
   return {ready - request.arrival + fitted_front_end,
           stages.scheduler_received - ready,
-          request.first_admission - stages.scheduler_received,
-          prefilled - request.first_admission,
+          admitted - stages.scheduler_received,
+          prefilled - admitted,
           observed - prefilled,
           stages.first_token_made - observed,
           stages.first_token_detokenized - stages.first_token_made};

@@ -49,11 +49,15 @@ void add_evaluation(const config::Scenario& scenario, report::Setup& setup) {
   const config::Engine& engine = scenario.engine;
   double dollars_per_hour = 0;
   const auto add = [&](const std::string& hardware, double gpus) {
-    dollars_per_hour += gpus * price_of(scenario, hardware).value_or(0);
+    const double price = price_of(scenario, hardware).value_or(0);
+    dollars_per_hour += gpus * price;
+    return price;
   };
-  for (std::size_t i = 0; i < setup.roles.size(); ++i)
-    add(engine.hardware_of(engine.workers[i]),
-        static_cast<double>(setup.roles[i].workers) * setup.roles[i].gpus_per_worker);
+  for (std::size_t i = 0; i < setup.roles.size(); ++i) {
+    report::Role& role = setup.roles[i];
+    role.dollars_per_gpu_hour = add(engine.hardware_of(engine.workers[i]),
+                                    static_cast<double>(role.workers) * role.gpus_per_worker);
+  }
   if (setup.encoders)
     add(engine.encoder.hardware.value_or(engine.hardware), setup.encoders->gpus());
   setup.dollars_per_gpu_hour = dollars_per_hour / setup.total_gpus();

@@ -7,6 +7,7 @@
 #include "study/deployment.h"
 #include "study/describe.h"
 #include "study/evaluation.h"
+#include "study/fleet.h"
 #include "study/host.h"
 #include "study/images.h"
 #include "study/router.h"
@@ -58,6 +59,8 @@ Plan make_plan(config::Scenario& scenario, const Specs& specs,
             std::move(traffic),        visual_tokens,    time_cap(scenario.traffic.stop),
             front_end(scenario.engine)};
   add_routers(scenario, plan);
+  add_faults(scenario, plan);
+  add_planner(scenario, plan);
   return plan;
 }
 

@@ -55,16 +55,18 @@ struct Request {
   /// Equal for the sub-agents of one parent; 0 for others.
   std::uint64_t sibling_group = 0;
   Hints hints{};
+  bool is_retry = false;  ///< the server sends it again, as its worker was lost
 };
 
 enum class Status : std::uint8_t { kCompleted, kRejected, kCanceled, kFailed };
 
-/// Why a request can never run, or why a router turned it away.
+/// Why a request can never run, why it was lost, or why a router turned it away.
 enum class Reason : std::uint8_t {
   kNone,
   kOverContext,      ///< the prompt leaves no room in the context
   kOverKvCapacity,   ///< it needs more KV than a rank has
   kOverTokenBudget,  ///< the prompt exceeds one pass's tokens, and chunking is off
+  kWorkerLost,       ///< and it was not to be retried
   kQueueFull,        ///< a router's queue had reached a limit
   kOverdue,          ///< its deadline passed in that queue
   kOverloaded,       ///< every worker was over a threshold

@@ -19,6 +19,7 @@ GROUPS = [
     "spec-*",
     "state-*",
     "router-*",
+    "planner-*",
     "session-*",
     "trace-[!d]*",
     "real-mooncake-*",

@@ -9,6 +9,7 @@
 
 #include "cluster/foresight.h"
 #include "report/kv_events.h"
+#include "report/random_fleet.h"
 #include "report/record_run.h"
 #include "report/twins.h"
 #include "support/dice.h"
@@ -208,6 +209,14 @@ class Inspector final : public cluster::Observer {
                    FineTime /*received*/) override {
     contents[name_of(rank)][coarse(end)] = readers_[name_of(rank)]();
   }
+  void on_worker(const cluster::WorkerChange& change) override {
+    for (auto& [rank, snapshots] : contents) {
+      if (change.stops() &&
+          rank == name_of({change.role,
+                           {change.worker, static_cast<std::uint16_t>(std::get<2>(rank))}}))
+        snapshots[change.at] = {};
+    }
+  }
 
   std::map<RankName, std::map<Time, Hashes>> contents;
 
@@ -239,6 +248,8 @@ void replay(const nlohmann::json& data, Hashes& cache) {
   if (data.contains("stored")) {
     for (const auto& block : data["stored"]["blocks"])
       EXPECT_TRUE(cache.insert(block["block_hash"].get<std::uint64_t>()).second);
+  } else if (data.contains("cleared")) {
+    cache.clear();
   } else {
     for (const auto& hash : data["removed"]["block_hashes"])
       EXPECT_EQ(cache.erase(hash.get<std::uint64_t>()), 1);
@@ -261,6 +272,7 @@ TEST(RandomScenarios, ReplayingKvEventsRebuildsEachCache) {
   const std::uint64_t count = testing::for_each_seed(60, [&](std::uint64_t seed) {
     RandomScenario scenario =
         seed % 2 == 0 ? testing::draw_scenario(seed) : draw_with_policies(seed);
+    if (seed % 4 == 0) scenario = testing::with_random_fleet(scenario, seed);
     scenario.deployment.machinery = {.fast_forward = false};
     const std::string text = events_of(scenario, {});
     scenario.deployment.machinery = {false, Inspector::make<NaiveBlockPool, kv::BlockPool>,

@@ -30,6 +30,7 @@ void expect_possible(const Split& split, const cluster::Deployment& deployment, 
   EXPECT_TRUE(deployment.prefill || !has(Cause::kTransfer));
   EXPECT_TRUE(deployment.first().offload || !has(Cause::kTierLoad));
   EXPECT_TRUE(deployment.has_stages() || !has(Cause::kHost));
+  EXPECT_TRUE(!deployment.faults.empty() || !has(Cause::kFault));
   EXPECT_TRUE(preempted || !has(Cause::kPreemption));
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "report/random_agents.h"
+#include "report/random_fleet.h"
 #include "report/record_run.h"
 #include "report/telemetry/sampler.h"
 #include "report/telemetry/streams.h"
@@ -191,6 +192,14 @@ TEST(RandomScenarios, TelemetryFollowsWarmupsAndCancellations) {
     seen.insert(check(testing::draw_agent_scenario(seed), seed));
   });
   EXPECT_EQ(seen.size(), 4) << "the scenarios no longer end in every way";
+}
+
+TEST(RandomScenarios, TelemetryFollowsWorkersThatComeAndGo) {
+  testing::for_each_seed(150, [](std::uint64_t seed) {
+    const RandomScenario scenario =
+        seed % 3 == 0 ? testing::draw_agent_scenario(seed) : testing::draw_scenario(seed);
+    check(testing::with_random_fleet(scenario, seed), seed);
+  });
 }
 
 }  // namespace

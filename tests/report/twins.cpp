@@ -31,6 +31,8 @@ void expect_same(const RunRecord& fast, const RunRecord& plain) {
   EXPECT_TRUE(fast.routes == plain.routes);
   EXPECT_TRUE(fast.prefill_routes == plain.prefill_routes);
   EXPECT_TRUE(fast.setbacks == plain.setbacks);
+  EXPECT_TRUE(fast.worker_changes == plain.worker_changes);
+  EXPECT_TRUE(fast.scaling == plain.scaling);
   EXPECT_EQ(fast.committed_prefill_tokens, plain.committed_prefill_tokens);
   EXPECT_TRUE(fast.tiers == plain.tiers);
   EXPECT_EQ(fast.end, plain.end);

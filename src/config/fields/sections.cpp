@@ -1,5 +1,6 @@
 #include <array>
 
+#include "config/fields/fleet.h"
 #include "config/fields/router.h"
 #include "config/fields/row.h"
 #include "config/fields/tiers.h"
@@ -37,10 +38,6 @@ constexpr auto kResources = std::to_array<Field>({
         .not_yet(),
 });
 
-constexpr auto kOthers = std::to_array<Field>({
-    anything("planner", "Autoscaling.").by_default("{policy: disabled}").not_yet(),
-});
-
 }  // namespace
 
 std::span<const Section> sections() {
@@ -63,10 +60,12 @@ std::span<const Section> sections() {
       {"router.", router_fields()},
       {"router.", router_queue_fields()},
       {"router.thompson_nat.", thompson_nat_fields()},
+      {"router.", retry_fields()},
+      {"planner.", planner_fields()},
+      {"", fault_fields()},
       {"evaluation.sla.", kSla},
       {"execution.resources.", kResources},
       {"", search_fields()},
-      {"", kOthers},
   });
   return all;
 }

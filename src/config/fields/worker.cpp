@@ -172,9 +172,10 @@ constexpr auto kWorkerFields = std::to_array<Field>({
 
     choice("type", "monolithic afd", "The kind of worker.").by_default("monolithic").not_yet(),
     anything("afd", "Attention and FFN on separate GPUs.").not_yet(),
-    number("startup_seconds", 0, kMaxSeconds, "Delay of a worker added during a run.")
+    number("startup_seconds", 0, kMaxSeconds,
+           "How long a worker that the planner adds takes to start.")
         .by_default("0")
-        .not_yet(),
+        .into(kAt<&Worker::startup_seconds>),
     number("wait_power_w", 0, 1e6, "Power of a GPU that waits for its peers.").not_yet(),
     choice("scheduler.load_balance_method", "round_robin total_tokens",
            "How SGLang picks a decode rank.")

@@ -1,6 +1,7 @@
 #include "kv/tiers/port.h"
 
 #include <algorithm>
+#include <limits>
 #include <ranges>
 
 #include "kv/tiers/tiers.h"
@@ -196,6 +197,20 @@ void Port::write_back() {
   if (submit(job, tiers_.now_)) raise_fence(job.end);
 }
 
+void Port::disconnect() {
+  is_disconnected_ = true;
+  has_news_ = true;  // so that it is never woken
+  for (const BlockRange& blocks : evicted_) tiers_.tree_.release(blocks.edge);
+  evicted_.clear();
+  end_pass(std::numeric_limits<std::int64_t>::max());
+  forget_ended();
+}
+
+void Port::forget_ended() {
+  for (Job* job : ended_) notice(*job);
+  ended_.clear();
+}
+
 void Port::watch() {
   if (!std::exchange(watching_, true)) tiers_.watching_.push_back(this);
 }
@@ -252,12 +267,17 @@ void Port::on_end(Job& job) {
   if (!stays) unpin(host, job);
   if (job.kind == Kind::kLoad && settings_.write == WritePolicy::kSwap && !settings_.host.shared)
     for (const BlockRange& part : job.parts | std::views::reverse) host.drop(part);
+  if (!is_disconnected_) return;
+  forget_ended();
+  if (job.kind != Kind::kStore && job.kind != Kind::kWrite) return;
+  for (const BlockRange& part : job.parts | std::views::reverse)
+    (job.kind == Kind::kWrite ? *storage_.pool : host).drop(part);
 }
 
 void Port::notice(Job& job) {
   std::erase(jobs_, &job);
   if (job.kind == Kind::kStore && settings_.storage) {
-    write_to_storage(job);
+    if (!is_disconnected_) write_to_storage(job);
     unpin(*host_.pool, job);
   }
   if (job.kind == Kind::kWrite) unpin(*host_.pool, job);

@@ -84,6 +84,8 @@ class Port final : public Listener {
   void end_pass(std::int64_t pass);
   /// Copies the blocks evicted so far, where the policy is to.
   void write_back();
+  /// Its rank is gone. Transfers take their time, but what they were to copy out of it is void.
+  void disconnect();
 
   Time exchange_fence(Time fence) { return std::exchange(fence_, fence); }
   void raise_fence(Time fence) { fence_ = std::max(fence_, fence); }
@@ -111,6 +113,7 @@ class Port final : public Listener {
   bool submit(Job& job, Time at);
   void on_end(Job& job);
   void notice(Job& job);
+  void forget_ended();
   void write_to_storage(const Job& store);
 
   Tiers& tiers_;
@@ -130,6 +133,7 @@ class Port final : public Listener {
   Time fence_{};
   bool has_news_ = false;
   bool watching_ = false;
+  bool is_disconnected_ = false;
 
   std::vector<BlockRange> parts_;
   std::vector<TierPool::Run> runs_;

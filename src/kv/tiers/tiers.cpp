@@ -7,11 +7,11 @@ namespace servecast::kv {
 
 Port& Tiers::connect(const User& user) {
   const bool new_pool = ports_.empty() || ports_.back().place().pool != user.pool;
-  const bool new_worker = new_pool || ports_.back().place().worker != user.worker;
-  if (new_pool) private_ = {};
+  const bool new_worker =
+      new_pool || ports_.back().place().worker != user.worker || ports_.back().is_disconnected_;
   if (new_worker) ++workers_;
   const auto reach = [&](Tier tier, const TierSettings& settings, bool needs_own) {
-    Access& way = access(tier, settings);
+    Access& way = access(user.pool, tier, settings);
     if (!way.pool || (needs_own && !settings.shared)) {
       auto& pools = tier == Tier::kHost ? hosts_ : storages_;
       way.pool = pools.emplace_back(make_pool_(tree_, user.block_size, settings.blocks)).get();
@@ -33,8 +33,8 @@ Port& Tiers::connect(const User& user) {
                              storage, user.listeners.front());
 }
 
-Tiers::Access& Tiers::access(Tier tier, const TierSettings& settings) {
-  Access& way = (settings.shared ? shared_ : private_).at(tier == Tier::kHost ? 0 : 1);
+Tiers::Access& Tiers::access(std::uint8_t pool, Tier tier, const TierSettings& settings) {
+  Access& way = (settings.shared ? shared_ : private_.at(pool)).at(tier == Tier::kHost ? 0 : 1);
   if (way.down) return way;
   const auto service =
       tier == Tier::kHost && !settings.shared ? Link::Service::kInTurn : Link::Service::kTogether;
@@ -133,6 +133,10 @@ TierTotals Tiers::totals() const {
   StorageTotals& storage = totals.storage.emplace(storage_);
   for (const auto& pool : storages_) {
     storage.evictions += pool->evictions();
+    const auto uses_it = [&](const Port& port) {
+      return port.storage_.pool == pool.get() && !port.is_disconnected_;
+    };
+    if (pool.get() != shared_.back().pool && std::ranges::none_of(ports_, uses_it)) continue;
     storage.resident_blocks += pool->resident();
     storage.pending_blocks += pool->used() - pool->resident();
   }

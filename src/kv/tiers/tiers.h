@@ -21,7 +21,7 @@ namespace servecast::kv {
 /// time of a transfer's end; a rank learns of it when it next plans.
 class Tiers {
  public:
-  /// A rank that has tiers. Ranks come pool by pool and worker by worker.
+  /// A rank that has tiers. The ranks of a worker come in a row.
   struct User {
     const OffloadSettings& settings;
     Tokens block_size = 0;
@@ -59,7 +59,7 @@ class Tiers {
     Link* up = nullptr;
   };
 
-  Access& access(Tier tier, const TierSettings& settings);
+  Access& access(std::uint8_t pool, Tier tier, const TierSettings& settings);
   Job& new_job(Job::Kind kind, Port& port);
   void submit(Job& job, Time at);
   void submit_pull(Job& job, Time at);
@@ -75,8 +75,8 @@ class Tiers {
   std::vector<std::unique_ptr<TierPool>> hosts_;
   std::vector<std::unique_ptr<TierPool>> storages_;
   std::deque<Link> links_;
-  std::array<Access, 2> shared_{};   // host and storage
-  std::array<Access, 2> private_{};  // likewise, of the pool being connected
+  std::array<Access, 2> shared_{};                  // host and storage
+  std::array<std::array<Access, 2>, 3> private_{};  // likewise, by pool
   Link* peer_link_ = nullptr;
   std::deque<Port> ports_;
   std::uint32_t workers_ = 0;

@@ -20,6 +20,7 @@ enum class Cause : std::uint8_t {
   kOthersPrefill,
   kTransfer,
   kPreemption,
+  kFault,
   kOwnDecode,
 };
 
@@ -41,6 +42,7 @@ inline constexpr auto kCauses = std::to_array<CauseName>({
     {Cause::kOthersPrefill, "others_prefill", "other prefill", "held up by others' prefill"},
     {Cause::kTransfer, "transfer", "transfer", "waiting for KV to cross the link"},
     {Cause::kPreemption, "preemption", "pre-emption", "pre-empted for lack of KV cache"},
+    {Cause::kFault, "fault", "lost workers", "making up for the loss of a worker"},
     {Cause::kOwnDecode, "own_decode", "own decode", "decoding"},
 });
 

@@ -1,6 +1,7 @@
 #include "report/explain/explanation.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <map>
 #include <tuple>
@@ -189,7 +190,7 @@ Explanation diagnose(const Prediction& prediction, TimeLog log) {
 
 Attained attained_by(const Prediction& prediction) {
   const Summary& summary = prediction.summary;
-  Attained attained{.gpus = prediction.setup.total_gpus(), .rejected = summary.rejected};
+  Attained attained{.gpus = std::llround(summary.mean_gpus), .rejected = summary.rejected};
   for (const LatencyName& name : kLatencies) {
     const Distribution& ms = distribution_of(summary, name.latency);
     if (ms.count > 0) attained.p99_ms.at(static_cast<std::size_t>(name.latency)) = ms.p99();

@@ -37,11 +37,16 @@ class Walk {
     return at(is_known ? stages_.first_token_made : request_.first_token - delay_);
   }
 
+  const TimeLog::Pool& serving_pool() const { return handoff_ ? log_.decode : log_.first; }
+
   Split to(Time made, Time seen) {
     const Time sent = at(seen - delay_);
     last_ = std::min(made, sent);
     spend(Cause::kHost, at(stages_.encoder_ready));
-    if (handoff_) {
+    if (logged_.lost_before_token) {
+      spend(Cause::kFault, first_token_made());
+      enter(serving_pool(), handoff_ ? logged_.decode : logged_.first);
+    } else if (handoff_) {
       hand_off(*handoff_);
     } else {
       prefill(first_token_made());
@@ -116,6 +121,7 @@ class Walk {
       act_until(detour.begin);
       spend(detour.cause, std::min(detour.end, end));
       if (detour.end > end) break;
+      if (detour.cause == Cause::kFault) enter(serving_pool(), {now_, detour.rank});
     }
     act_until(end);
   }

@@ -40,6 +40,8 @@ struct TimeLog {
     /// Its share, by tokens, of the passes that first computed its prompt.
     Duration own_prefill{};
     Time last_token_made = kNever;
+    bool has_token = false;
+    bool lost_before_token = false;  ///< its worker was; the placements are then the retry's
   };
   /// A time in which a request makes no headway, whatever its rank does.
   struct Detour {
@@ -47,6 +49,7 @@ struct TimeLog {
     Cause cause{};
     Time begin{};
     Time end{};
+    std::uint32_t rank = 0;  ///< after a fault: where it decodes next
   };
 
   Pool first;

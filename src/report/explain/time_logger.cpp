@@ -16,6 +16,7 @@ TimeLogger::TimeLogger(const cluster::Deployment& deployment, timing::FrontEnd f
   const auto set_up = [](Pool& pool, const cluster::PoolSettings& settings) {
     pool.timer = settings.make_timer();
     pool.lock_step_ranks = settings.engine.attention_dp;
+    pool.workers_per_replica = settings.independent_ranks;
     pool.stages = settings.engine.pipeline_stages;
   };
   set_up(pools_.front(), deployment.first());
@@ -25,7 +26,7 @@ TimeLogger::TimeLogger(const cluster::Deployment& deployment, timing::FrontEnd f
 void TimeLogger::on_start(workload::PrefixTree& /*tree*/, const Time& now) { now_ = &now; }
 
 engine::WaitListener* TimeLogger::listen_to_waits(const Rank& rank) {
-  Pool& pool = pool_of(rank);
+  Pool& pool = pool_of(rank.role);
   while (pool.ranks.size() <= rank.index) pool.ranks.emplace_back(*this, std::max(2, pool.stages));
   while (pool.workers.size() <= rank.index / pool.lock_step_ranks) pool.workers.emplace_back();
   return &pool.ranks[rank.index];
@@ -35,11 +36,15 @@ void TimeLogger::on_arrival(const workload::Request& /*request*/) { log_.request
 
 void TimeLogger::on_placement(RequestId id, const Rank& rank) {
   TimeLog::Request& request = log_.requests[id];
-  (rank.role == engine::Role::kDecode ? request.decode : request.first) = {*now_, rank.index};
+  if (!request.has_token) {
+    (rank.role == engine::Role::kDecode ? request.decode : request.first) = {*now_, rank.index};
+  } else if (rank.role != engine::Role::kPrefill) {
+    log_.detours[faults_.at(id)].rank = rank.index;
+  }
 }
 
 void TimeLogger::on_plan(const Rank& rank, const Pass& pass, Time now) {
-  if (!pass.admitted.empty()) pool_of(rank).ranks[rank.index].log().admissions.push_back(now);
+  if (!pass.admitted.empty()) pool_of(rank.role).ranks[rank.index].log().admissions.push_back(now);
   for (const Pass::Admission& admission : pass.admitted)
     if (TimeLog::Detour* detour = last_preemption(admission.id)) detour->end = now;
   for (const RequestId id : pass.preempted) {
@@ -50,16 +55,17 @@ void TimeLogger::on_plan(const Rank& rank, const Pass& pass, Time now) {
 
 void TimeLogger::on_pass_end(const Rank& rank, const Pass& pass, FineTime end,
                              FineTime /*received*/) {
+  for (const Pass::Emission& emission : pass.emitted) note_token(emission.id, coarse(end));
   for (const Pass::Ending& ending : pass.ended)
     log_.requests[ending.outcome.id].last_token_made = coarse(end);
-  Pool& pool = pool_of(rank);
+  Pool& pool = pool_of(rank.role);
   ending_.push_back(&pass);
   if (ending_.size() < pool.lock_step_ranks) return;
   // Where passes overlap, a moment belongs to the oldest in flight.
   Worker& worker = pool.workers[rank.index / pool.lock_step_ranks];
   const Time begin = std::max(worker.last_end, pool.ranks[rank.index].planned_at(pass.number));
   worker.last_end = coarse(end);
-  log_pass(pool, worker.log, begin, worker.last_end);
+  log_pass(pool, worker, begin, worker.last_end);
   ending_.clear();
 }
 
@@ -68,7 +74,31 @@ void TimeLogger::on_handoff(RequestId id, cluster::Milestone milestone, Time /*n
 }
 
 void TimeLogger::on_forwarded_token(RequestId id, Time now, FineTime /*received*/) {
+  note_token(id, now);
   log_.requests[id].last_token_made = now;
+}
+
+void TimeLogger::on_worker(const cluster::WorkerChange& change) {
+  Pool& pool = pool_of(change.role);
+  const std::size_t first = change.worker * pool.workers_per_replica;
+  const std::size_t end = std::min(first + pool.workers_per_replica, pool.workers.size());
+  for (std::size_t index = first; index < end; ++index)
+    pool.workers[index].slowdown = change.slowdown;
+  if (!change.stops()) return;
+  for (std::size_t rank = first * pool.lock_step_ranks; rank < end * pool.lock_step_ranks; ++rank)
+    pool.ranks[rank].on_lack(Lack::kNothing);
+}
+
+// The fault lasts until its next token.
+void TimeLogger::on_interrupt(RequestId id, Time now) {
+  preemptions_.erase(id);
+  sleeps_.erase(id);
+  TimeLog::Request& request = log_.requests[id];
+  if (!request.has_token) {
+    request.lost_before_token = true;
+  } else if (faults_.try_emplace(id, log_.detours.size()).second) {
+    log_.detours.push_back({id, Cause::kFault, now, kNever});
+  }
 }
 
 TimeLog TimeLogger::finish() && {
@@ -82,7 +112,14 @@ TimeLog TimeLogger::finish() && {
   return std::move(log_);
 }
 
-void TimeLogger::log_pass(Pool& pool, TimeLog::Worker& log, Time begin, Time end) {
+void TimeLogger::note_token(RequestId id, Time made) {
+  log_.requests[id].has_token = true;
+  if (faults_.empty()) return;
+  if (const auto fault = faults_.extract(id)) log_.detours[fault.mapped()].end = made;
+}
+
+void TimeLogger::log_pass(Pool& pool, Worker& worker, Time begin, Time end) {
+  TimeLog::Worker& log = worker.log;
   Time not_before{};
   Time not_until{};
   bool prefills = false;
@@ -93,11 +130,12 @@ void TimeLogger::log_pass(Pool& pool, TimeLog::Worker& log, Time begin, Time end
   }
   const Time start = std::max(begin, std::min(not_before, end));
   log.stalls.add(begin, start);
-  const Time computed = not_until < end ? end : std::min(end, start + time_of_passes(pool, true));
+  const Time computed =
+      not_until < end ? end : std::min(end, start + time_of_passes(pool, worker, true));
   log.stalls.add(computed, end);
   if (!prefills) return;
   log.prefill.add(start, computed);
-  log.excess.add(start, computed - time_of_passes(pool, false));
+  log.excess.add(start, computed - time_of_passes(pool, worker, false));
   share_prefill(computed - start, end);
 }
 
@@ -119,7 +157,7 @@ void TimeLogger::share_prefill(Duration duration, Time end) {
 }
 
 /// What the ending passes take of one pipeline stage.
-Duration TimeLogger::time_of_passes(Pool& pool, bool with_prompts) {
+Duration TimeLogger::time_of_passes(Pool& pool, const Worker& worker, bool with_prompts) {
   std::int64_t group_tokens = 0;
   for (const Pass* pass : ending_)
     group_tokens += pass->load.decode_requests + pass->load.draft_tokens;
@@ -133,7 +171,8 @@ Duration TimeLogger::time_of_passes(Pool& pool, bool with_prompts) {
     const timing::PassLoad& load = with_prompts ? pass->load : decodes;
     if (load.tokens() > 0) slowest = std::max(slowest, pool.timer->pass_time(load));
   }
-  return coarse(FineTime(slowest / pool.stages)).time_since_epoch();
+  const Duration time = coarse(FineTime(slowest / pool.stages)).time_since_epoch();
+  return std::chrono::round<Duration>(time * worker.slowdown);
 }
 
 TimeLog::Detour* TimeLogger::last_preemption(RequestId id) {

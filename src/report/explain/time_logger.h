@@ -27,6 +27,8 @@ class TimeLogger final : public cluster::Observer {
                    FineTime received) override;
   void on_handoff(workload::RequestId id, cluster::Milestone milestone, Time now) override;
   void on_forwarded_token(workload::RequestId id, Time now, FineTime received) override;
+  void on_worker(const cluster::WorkerChange& change) override;
+  void on_interrupt(workload::RequestId id, Time now) override;
 
   TimeLog finish() &&;
 
@@ -58,22 +60,23 @@ class TimeLogger final : public cluster::Observer {
 
   struct Worker {
     Time last_end{};
+    double slowdown = 1;
     TimeLog::Worker log;
   };
   struct Pool {
     std::unique_ptr<timing::PassTimer> timer;
     std::size_t lock_step_ranks = 1;
+    std::size_t workers_per_replica = 1;
     int stages = 1;
     std::deque<Worker> workers;
     std::deque<RankListener> ranks;
   };
 
-  Pool& pool_of(const cluster::Rank& rank) {
-    return pools_.at(rank.role == engine::Role::kDecode ? 1 : 0);
-  }
-  void log_pass(Pool& pool, TimeLog::Worker& log, Time begin, Time end);
+  Pool& pool_of(engine::Role role) { return pools_.at(role == engine::Role::kDecode ? 1 : 0); }
+  void note_token(workload::RequestId id, Time made);
+  void log_pass(Pool& pool, Worker& worker, Time begin, Time end);
   void share_prefill(Duration duration, Time end);
-  Duration time_of_passes(Pool& pool, bool with_prompts);
+  Duration time_of_passes(Pool& pool, const Worker& worker, bool with_prompts);
   /// Null if it has had none in its present pool.
   TimeLog::Detour* last_preemption(workload::RequestId id);
 
@@ -84,6 +87,7 @@ class TimeLogger final : public cluster::Observer {
   // Places in `log_.detours`.
   std::unordered_map<workload::RequestId, std::size_t> preemptions_;
   std::unordered_map<workload::RequestId, std::size_t> sleeps_;
+  std::unordered_map<workload::RequestId, std::size_t> faults_;
 };
 
 }  // namespace servecast::report

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "report/figures.h"
+#include "report/fleet.h"
 
 namespace servecast::report {
 namespace {
@@ -59,22 +60,23 @@ std::string when(const Tail& tail, const RunRecord& record) {
                      traffic);
 }
 
-std::string where(const Tail& tail, const Role& role) {
+std::string where(const Tail& tail, const Role& role, const RunRecord& record) {
+  const std::int64_t workers = role.workers + summarize_scaling(role, record).added;
   const std::string noun =
       role.kind == Role::Kind::kAggregated ? "worker" : fmt::format("{} worker", role.name());
-  if (role.workers == 1) return fmt::format("On the only {}.", noun);
+  if (workers == 1) return fmt::format("On the only {}.", noun);
   std::vector<std::string> counts;
   for (const Tail::Worker& worker : tail.workers)
     if (counts.size() < kMostWorkers)
       counts.push_back(fmt::format("{} on worker {}", grouped(worker.requests), worker.index));
-  return fmt::format("On {} of {}: {}{}.", tail.workers.size(), counted(role.workers, noun),
+  return fmt::format("On {} of {}: {}{}.", tail.workers.size(), counted(workers, noun),
                      fmt::join(counts, ", "),
                      tail.workers.size() > kMostWorkers ? ", and so on" : "");
 }
 
 void add_circumstances(Page& page, const Prediction& prediction, const Tail& tail) {
   page.entry("When", when(tail, prediction.record));
-  page.entry("Where", where(tail, prediction.setup.roles.at(tail.pool)));
+  page.entry("Where", where(tail, prediction.setup.roles.at(tail.pool), prediction.record));
   const Summary& summary = prediction.summary;
   const std::int64_t usual = summary.input_tokens / summary.completed;
   if (2 * tail.mean_prompt_tokens >= 3 * usual) {

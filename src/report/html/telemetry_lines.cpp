@@ -87,8 +87,9 @@ class Sample {
   void add_pool(const std::string& pool) {
     const Json& ranks = member(row_, pool + "_scheduler_metrics");
     const Json& starting = member(row_, "starting_" + pool + "_ids");
+    const Json& down = member(row_, "down_" + pool + "_ids");
     // An aggregated deployment reports as a decode pool.
-    if (pool == "prefill" && ranks.empty() && starting.empty()) return;
+    if (pool == "prefill" && ranks.empty() && starting.empty() && down.empty()) return;
     Load total;
     std::map<int, Load> workers;
     for (const Json& rank : ranks) {
@@ -100,7 +101,7 @@ class Sample {
     if (total.capacity > 0) gauge(pool + ".kv_resident", total.resident / total.capacity);
     for (const auto& [worker, load] : workers) add_load(fmt::format("{}.{}", pool, worker), load);
     gauge(pool + ".at_router", number(row_, "router_pending_" + pool + "_requests"));
-    for (const char* state : {"active", "starting", "draining"})
+    for (const char* state : {"active", "starting", "draining", "down"})
       gauge(fmt::format("{}.workers_{}", pool, state),
             member(row_, fmt::format("{}_{}_ids", state, pool)).size());
 

@@ -17,6 +17,10 @@ void add_trace(Json& json, const Prediction& prediction);
 void add_classes(Json& json, const Prediction& prediction);
 void add_explanation(Json& json, const Prediction& prediction);
 void add_router(Json& json, const Prediction& prediction);
+void add_planner(Json& json, const Prediction& prediction);
+/// To the `planner` of a report that has one: the lists that are too long for a summary.
+void add_planner_history(Json& planner, const Prediction& prediction);
+void add_faults(Json& json, const Prediction& prediction);
 void add_agents(Json& json, const Prediction& prediction);
 void add_limits(Json& json, const Prediction& prediction);
 

@@ -164,8 +164,9 @@ Json summary_json(const Prediction& prediction) {
   Json json = latencies(summary);
   add_distribution(json, "output_token_throughput_per_user", summary.user_throughput,
                    prediction.valid());
-  for (const auto add : {add_counts, add_rates, add_roles, add_topology, add_tiers, add_trace,
-                         add_classes, add_router, add_agents, add_limits, add_cautions})
+  for (const auto add :
+       {add_counts, add_rates, add_roles, add_topology, add_tiers, add_trace, add_classes,
+        add_router, add_planner, add_faults, add_agents, add_limits, add_cautions})
     add(json, prediction);
   return json;
 }

@@ -1,4 +1,4 @@
-// The lists within a row: admissions, pre-emptions and placements.
+// The lists within a row: admissions, pre-emptions, retries and placements.
 
 #include <algorithm>
 #include <array>
@@ -67,6 +67,13 @@ void RowWriter::write_preemptions(std::span<const Setback> setbacks) {
     if (setback.kind != Setback::Kind::kPreemption) continue;
     json_.item().integer(preemption_ordinals_[&setback - record_.setbacks.data()]);
   }
+  json_.close(']');
+}
+
+void RowWriter::write_retries(std::span<const Setback> setbacks) {
+  json_.key("retried_at_ms").open('[');
+  for (const Setback& setback : setbacks)
+    if (setback.kind == Setback::Kind::kRetry) json_.item().ms(setback.at);
   json_.close(']');
 }
 

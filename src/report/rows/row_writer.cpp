@@ -9,10 +9,11 @@
 namespace servecast::report {
 namespace {
 
-constexpr std::array<std::string_view, 8> kReasonNames = {"null",
+constexpr std::array<std::string_view, 9> kReasonNames = {"null",
                                                           R"("over_context_length")",
                                                           R"("over_kv_capacity")",
                                                           R"("over_token_budget")",
+                                                          R"("worker_lost")",
                                                           R"("router_queue_full")",
                                                           R"("router_deadline")",
                                                           R"("router_overloaded")",
@@ -69,7 +70,7 @@ void RowWriter::write(workload::RequestId id) {
   write_if_given("policy_class", identity_.policy_class);
   write_prefill_side(request, handoff, id);
   write_preemptions(setbacks);
-  write_outcome(request);
+  write_outcome(request, setbacks);
   write_routes(request, handoff);
   write_ending(request, handoff, id);
   json_.close('}');
@@ -136,13 +137,14 @@ void RowWriter::write_prefill_side(const RequestRecord& request, const HandoffRe
   json_.key("prefill_worker_idx").integer(only_if(handoff.prefill_placed, scheduler));
 }
 
-void RowWriter::write_outcome(const RequestRecord& request) {
+void RowWriter::write_outcome(const RequestRecord& request, std::span<const Setback> setbacks) {
   if (identity_.priority != 0) json_.key("priority").integer(identity_.priority);
   json_.key("readmission_count")
       .integer(std::ranges::count_if(admissions_, &Admission::pool_ordinal));
   json_.key("rejection_reason").raw(kReasonNames.at(static_cast<std::size_t>(request.reason)));
   write_if_given("request_id", identity_.request_id);
   json_.key("requested_output_length").integer(request.requested_output);
+  if (prediction_.setup.has_faults) write_retries(setbacks);
   json_.key("reused_input_tokens").integer(request.most_reuse);
 }
 

@@ -41,7 +41,7 @@ class RowWriter {
   void write_progress(const RequestRecord& request, workload::RequestId id);
   void write_prefill_side(const RequestRecord& request, const HandoffRecord& handoff,
                           workload::RequestId id);
-  void write_outcome(const RequestRecord& request);
+  void write_outcome(const RequestRecord& request, std::span<const Setback> setbacks);
   void write_ending(const RequestRecord& request, const HandoffRecord& handoff,
                     workload::RequestId id);
 
@@ -55,6 +55,7 @@ class RowWriter {
   void write_pool(Role::Kind pool);
   void write_admissions();
   void write_preemptions(std::span<const Setback> setbacks);
+  void write_retries(std::span<const Setback> setbacks);
   static std::int64_t overlap_tokens(const Role& role, const RouteRecord& route) {
     return std::int64_t{route.selected_blocks > 0 ? route.selected_blocks : 0} * role.block_size;
   }

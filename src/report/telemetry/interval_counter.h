@@ -25,6 +25,7 @@ class IntervalCounter : public cluster::Observer {
   void on_stretch(const cluster::Rank& rank, const cluster::Stretch& stretch) final;
   void on_forwarded_token(workload::RequestId id, Time now, FineTime received) final;
   void on_outcome(const workload::Outcome& outcome) final;
+  void on_interrupt(workload::RequestId id, Time /*now*/) final { leave_steady(clients_[id]); }
 
  protected:
   /// Moves the counters into `sample`, which has its survey. Tokens count if clients have them

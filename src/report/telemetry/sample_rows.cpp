@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <string_view>
@@ -23,6 +24,12 @@ void write_workers(JsonStream& json, const PoolSurvey& pool, WorkerState state) 
   json.close(']');
 }
 
+/// Only runs with faults have these keys.
+void write_if_any_down(JsonStream& json, std::string_view key, const PoolSurvey& pool) {
+  if (std::ranges::count(pool.ranks, WorkerState::kDown, &cluster::RankSurvey::state) > 0)
+    write_workers(json.key(key), pool, WorkerState::kDown);
+}
+
 void write_counters(JsonStream& json, const PoolCounters& pool) {
   const bool measured = pool.cache_total_tokens > 0;
   json.open('{');
@@ -45,7 +52,7 @@ void write_counters(JsonStream& json, const PoolCounters& pool) {
 void write_gauges(JsonStream& json, const PoolSurvey& pool, Backend backend) {
   json.open('[');
   for (const cluster::RankSurvey& rank : pool.ranks) {
-    if (rank.state == WorkerState::kGone) continue;
+    if (!is_up(rank.state)) continue;
     const engine::Gauges& gauges = rank.gauges;
     const auto usage = [&](std::int64_t blocks) {
       return IntervalMean{static_cast<double>(blocks), gauges.total_blocks}.value();
@@ -130,6 +137,8 @@ void write_sample(JsonStream& json, const TelemetrySample& sample, Backend backe
   write_workers(json.key("active_prefill_ids"), prefill, WorkerState::kActive);
   write_counters(json.key("decode_interval_metrics"), sample.serving);
   write_gauges(json.key("decode_scheduler_metrics"), decode, backend);
+  write_if_any_down(json, "down_decode_ids", decode);
+  write_if_any_down(json, "down_prefill_ids", prefill);
   write_workers(json.key("draining_decode_ids"), decode, WorkerState::kDraining);
   write_workers(json.key("draining_prefill_ids"), prefill, WorkerState::kDraining);
   json.key("host_caches").open('[');

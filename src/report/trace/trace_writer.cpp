@@ -62,6 +62,29 @@ void TraceWriter::on_pass_end(const Rank& rank, const Pass& pass, FineTime end,
   }
 }
 
+void TraceWriter::on_pass_lost(const Rank& rank, const Pass& pass, Time /*now*/) {
+  RankTracks& tracks = tracks_of(rank);
+  const std::int64_t skipped = pass.number - std::exchange(tracks.next_pass, pass.number + 1);
+  if (skipped > 0 && pass.steady > 0)
+    add_decodes(tracks.lanes.front(), {tracks.last_end, pass.started, skipped, pass.steady});
+}
+
+void TraceWriter::on_worker(const cluster::WorkerChange& change) {
+  using State = cluster::WorkerState;
+  constexpr std::array<std::string_view, 4> kNames = {"starting", "slowed", "draining", "down"};
+  const std::pair worker(change.role, change.worker);
+  if (const auto ended = states_.extract(worker))
+    events_.end(ended.mapped().first, ended.mapped().second, change.at);
+  if (change.state == State::kGone || (change.state == State::kActive && change.slowdown == 1))
+    return;
+  const std::string_view name = kNames.at(static_cast<std::size_t>(change.state));
+  const TraceEvents::Track track =
+      events_.add_track(events_.worker(change.role, change.worker), "state");
+  events_.begin(track, name, change.at,
+                [&](JsonStream& json) { json.key("slowdown").real(change.slowdown); });
+  states_.try_emplace(worker, track, name);
+}
+
 void TraceWriter::on_send(RequestId id, double bytes, Time now) {
   Send& send = sends_.try_emplace(id, Send{now}).first->second;
   send.bytes += bytes;
@@ -106,6 +129,7 @@ void TraceWriter::on_finish(Time end, bool /*capped*/) {
     for (RankTracks& tracks : pool)
       for (Lane& lane : tracks.lanes) write_decodes(lane);
   for (const auto& [id, send] : sends_) write_send(id, send, end);
+  for (const auto& [worker, slice] : states_) events_.end(slice.first, slice.second, end);
 }
 
 void TraceWriter::finish(const Prediction& prediction) {

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "cluster/deployment.h"
@@ -24,6 +26,8 @@ class TraceWriter final : public cluster::Observer {
   void on_plan(const cluster::Rank& rank, const engine::Pass& pass, Time now) override;
   void on_pass_end(const cluster::Rank& rank, const engine::Pass& pass, FineTime end,
                    FineTime received) override;
+  void on_pass_lost(const cluster::Rank& rank, const engine::Pass& pass, Time now) override;
+  void on_worker(const cluster::WorkerChange& change) override;
   void on_send(workload::RequestId id, double bytes, Time now) override;
   void on_sent(workload::RequestId id, Time now) override;
   void on_tier_job(const kv::Job& job, Time now) override;
@@ -69,6 +73,9 @@ class TraceWriter final : public cluster::Observer {
   std::array<std::vector<RankTracks>, 2> ranks_;
   std::vector<std::uint32_t> prefill_worker_;  // by request
   std::map<workload::RequestId, Send> sends_;
+  /// By role and worker: the slice of one that does not simply serve, and its name.
+  std::map<std::pair<engine::Role, std::uint32_t>, std::pair<TraceEvents::Track, std::string_view>>
+      states_;
   Time end_{};
 };
 

@@ -51,7 +51,7 @@ std::optional<double> ratio(std::optional<double> amount, std::optional<double> 
 std::string Metric::format(double value) const {
   if (unit == kMs) return report::time_span(value);
   if (unit == kShare) return value > 0 && value < 0.001 ? "<0.1%" : report::percent(value);
-  if (unit == kCount) return report::grouped(std::llround(value));
+  if (unit == kCount && value == std::round(value)) return report::grouped(std::llround(value));
   return unit == kDollars ? report::dollars(value) : report::rounded(value);
 }
 
@@ -74,6 +74,7 @@ std::optional<double> value_of(const Metric& metric, const config::Value& summar
   if (metric.name == "first_admission_gpu_reused_ratio") return number(kReused);
   if (metric.group == kReuse) return number(kReused) ? std::optional(0.0) : std::nullopt;
 
+  if (const auto scaled = number("mean_gpus")) gpus = scaled;
   if (const auto mean = ratio(number("gpu_hours"), number("duration_ms"), 3600e3); mean && !gpus)
     gpus = std::round(*mean);
   const std::optional<double> tokens_per_s = number("output_throughput_tok_s");

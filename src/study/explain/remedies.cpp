@@ -301,7 +301,7 @@ constexpr unsigned kShortOfKv = any_of(kKvWait, kPreemption);
 constexpr unsigned kCrowded = kShortOfKv | any_of(kQueue, kOthersPrefill, kRouter);
 
 constexpr auto kRules = std::to_array<Rule>({
-    {more_workers, kCrowded | any_of(kOwnDecode, kHost, kTierLoad)},
+    {more_workers, kCrowded | any_of(kOwnDecode, kHost, kTierLoad, kFault)},
     {shift_gpus_between_pools, kCrowded | any_of(kOwnDecode)},
     {wider_workers, kCrowded | any_of(kOwnPrefill, kOwnDecode)},
     {narrower_workers, any_of(kQueue, kOthersPrefill)},

@@ -55,6 +55,9 @@ constexpr auto kGroups = std::to_array<Group>({
     {"none of these routers has it",
      "router.thompson router.hints router.session_affinity.scope "
      "router.session_affinity.max_sessions"},
+    {"assumed; it follows from the machines", "faults startup_seconds"},
+    {"for Dynamo, add --migration-limit", "router.max_retries router.resume_streams"},
+    {"these files start a fixed number of workers; for Dynamo, add its Planner", "planner."},
     {"these servers encode images themselves", "engine.workers.encoder."},
     {"no engine separates attention from FFN", "engine.afd."},
     {"AIPerf has no such option",

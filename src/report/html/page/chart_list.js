@@ -88,7 +88,8 @@ const LOAD = [
     lines: perPool(
       { key: "workers_active", label: "active", colors: BLUES, lead: true },
       { key: "workers_starting", label: "starting", colors: ORANGES, unlessZero: true },
-      { key: "workers_draining", label: "draining", colors: ["purple", "pink"], unlessZero: true }),
+      { key: "workers_draining", label: "draining", colors: ["purple", "pink"], unlessZero: true },
+      { key: "workers_down", label: "down", colors: ["red", "yellow"], unlessZero: true }),
   },
   {
     title: "Agent lifecycle",

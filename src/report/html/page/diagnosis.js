@@ -14,6 +14,7 @@ const CAUSE_COLORS = {
   others_prefill: "pink",
   transfer: "green",
   preemption: "yellow",
+  fault: "red",
   own_decode: "blue",
 };
 const MOST_WORKERS = 3;

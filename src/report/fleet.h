@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+
+#include "report/page.h"
+#include "report/prediction.h"
+
+/// What a planner and faults did in a run.
+namespace servecast::report {
+
+struct ScalingSummary {
+  std::int64_t added = 0;
+  std::int64_t removed = 0;
+  /// Of the workers that the pool was told to have.
+  int fewest = 0;
+  int most = 0;
+  std::int64_t ticks_at_budget = 0;  ///< at which it wanted more than the GPUs allow
+};
+
+struct FaultSummary {
+  std::int64_t losses = 0;
+  /// Over all workers.
+  double down_seconds = 0;
+  double slowed_seconds = 0;
+  std::int64_t interrupted = 0;  ///< requests that lost a worker
+  std::int64_t retries = 0;
+  std::int64_t failed = 0;
+};
+
+ScalingSummary summarize_scaling(const Role& role, const RunRecord& record);
+FaultSummary summarize_faults(const RunRecord& record);
+
+void add_planner(Page& page, const Prediction& prediction);
+void add_faults(Page& page, const Prediction& prediction);
+
+}  // namespace servecast::report

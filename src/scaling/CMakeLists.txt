@@ -1,0 +1,1 @@
+servecast_folder(scaling USES config engine)
