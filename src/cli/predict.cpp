@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <memory>
 #include <string_view>
@@ -25,13 +24,11 @@ constexpr const char* kPredictExamples = R"(Examples:
   servecast predict --model Qwen/Qwen3-32B --hardware h200 --tp 2 --replicas 8 --trace chat.jsonl
   servecast predict -c deployment.yaml --set traffic.load.concurrency=64 --output-dir run)";
 
-/// AISimulate's flags for what servecast does not do.
-constexpr std::array kUnsupportedFlags = {"--online"};
-
 struct PredictArguments {
   config::Inputs inputs;
   Outputs outputs;
   bool explain = false;
+  bool online = false;
   bool capture_per_request = false;
   bool capture_kv_events = false;
   bool capture_telemetry = false;
@@ -112,6 +109,7 @@ void predict(const PredictArguments& arguments) {
     return study::predict(scenario, {.progress = bar.callback(),
                                      .captures = captures(arguments, scenario, folder),
                                      .explain = arguments.explain,
+                                     .online = arguments.online,
                                      .html = html});
   }();
 
@@ -167,9 +165,8 @@ void add_aisimulate_options(Command& command, PredictArguments& arguments) {
   command.option("--detail-top-n,--diagnostics-top-n", "N",
                  "Limits tables of operators, which no timing here produces",
                  [](const std::string& text) { integer_of("--detail-top-n", text, 1, INT32_MAX); });
-  command.group("");
-  for (const char* name : kUnsupportedFlags)
-    command.flag(name, "", [name] { fail_usage("{} is not supported", name); });
+  command.flag("--online", "Pace the run by the wall clock; the results are the same",
+               [&] { arguments.online = true; });
 }
 
 }  // namespace

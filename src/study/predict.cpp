@@ -5,6 +5,7 @@
 #include "report/explain/time_logger.h"
 #include "study/explain/explain.h"
 #include "study/html/pages.h"
+#include "study/pacer.h"
 #include "study/runs/planner.h"
 
 namespace servecast::study {
@@ -12,9 +13,13 @@ namespace {
 
 report::Prediction run(const config::Scenario& scenario, const Plan& plan, Planner& planner,
                        const PredictOptions& options) {
-  if (!options.explain) return capture(plan, options.captures, options.progress);
+  Pacer pacer(options.progress);
+  std::vector<cluster::Observer*> observers;
+  if (options.online) observers.push_back(&pacer);
+  if (!options.explain) return capture(plan, options.captures, options.progress, observers);
   report::TimeLogger logger(plan.deployment, plan.front_end);
-  report::Prediction prediction = capture(plan, options.captures, options.progress, {&logger});
+  observers.push_back(&logger);
+  report::Prediction prediction = capture(plan, options.captures, options.progress, observers);
   prediction.explanation =
       explain(scenario, plan, prediction, std::move(logger).finish(), planner, options.progress);
   return prediction;

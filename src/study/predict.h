@@ -17,6 +17,7 @@ struct PredictOptions {
   std::optional<std::string> trace_rows{};
   Captures captures{};
   bool explain = false;  ///< also find why the slowest requests are slow, and try remedies
+  bool online = false;   ///< pace the run by the wall clock
   report::Sink html{};   ///< `report.html`
 };
 

@@ -32,7 +32,6 @@ def test_no_command_lists_the_commands(servecast):
         (["predikt"], "did you mean predict?"),
         (["predict", "run.yaml"], "after -c"),
         (["predict", "--replica=2"], "did you mean --replicas?"),
-        (["predict", *DEPLOYMENT, "--online"], "--online is not supported"),
         (["predict", *DEPLOYMENT, "--telemetry-sample-interval-ms", "5"], "-ms is not supported"),
         (["predict", *DEPLOYMENT, "--stack", "dynamo"], "--stack"),
         (["predict", *DEPLOYMENT, "--detail", "summary, colour"], ": colour not in"),

@@ -8,7 +8,10 @@
 namespace servecast::cli {
 
 void run_program(int argc, char** argv) {
-  const std::map<std::string_view, void (*)(Command&)> definitions = {};
+  const std::map<std::string_view, void (*)(Command&)> definitions = {
+
+      {"observe", define_observe},
+  };
   std::vector<Entry> commands = kLiveCommands;
   for (Entry& entry : commands) entry.define = definitions.at(entry.name);
   run_command_line(argc, argv, commands);

@@ -3,4 +3,8 @@
 #include "cli/command.h"
 
 /// Each declares a command's options and what it does, in the file of its name.
-namespace servecast::cli {}  // namespace servecast::cli
+namespace servecast::cli {
+
+void define_observe(Command& command);
+
+}  // namespace servecast::cli
