@@ -44,6 +44,11 @@ std::string describe_load(const config::Traffic& traffic) {
   return fmt::format("{} at a time", fmt::group_digits(load.concurrency));
 }
 
+std::optional<report::Sla> sla_of(const config::RequestClass& named) {
+  if (!named.sla) return std::nullopt;
+  return report::Sla{named.sla->ttft_ms, named.sla->itl_ms, named.sla->e2e_ms};
+}
+
 }  // namespace
 
 std::string describe_traffic(const config::Traffic& traffic,
@@ -64,8 +69,7 @@ std::vector<report::RequestClass> describe_classes(
   }
   for (const config::RequestClass& named : traffic.classes) {
     const auto found = std::ranges::find(classes, named.name, &report::RequestClass::name);
-    if (found != classes.end() && named.sla)
-      found->sla = report::Sla{named.sla->ttft_ms, named.sla->itl_ms, named.sla->e2e_ms};
+    if (found != classes.end()) found->sla = sla_of(named);
   }
   return classes;
 }

@@ -50,7 +50,7 @@ class Port final : public Listener {
        const Way& storage, Listener* gpu_listener);
   Port(const Port&) = delete;
   Port& operator=(const Port&) = delete;
-  ~Port();
+  ~Port() override;
 
   const OffloadSettings& settings() const { return settings_; }
   const Place& place() const { return place_; }

@@ -20,7 +20,8 @@ constexpr TableStyle kStyle{.doubts_time_unit = true, .reads_links = true, .only
 
 bool is_header(const io::Row& row) {
   const io::Field* schema = row.find("schema");
-  return schema && io::as_name(schema->value) == kGraphSchema && !row.find("request_id");
+  return schema != nullptr && io::as_name(schema->value) == kGraphSchema &&
+         row.find("request_id") == nullptr;
 }
 
 /// Reads both dialects: rows that name what they `wait_for`, and version 2, which has a header.
@@ -195,8 +196,8 @@ class AgenticMooncakeReader final : public FormatReader {
 };
 
 bool is_agentic_mooncake(const io::Row& first) {
-  return is_header(first) || find_column(first, "wait_for") || find_column(first, "tool_wait_ms") ||
-         has_columns(first, {"play_id", "not_before_ms"});
+  return is_header(first) || has_columns(first, {"wait_for"}) ||
+         has_columns(first, {"tool_wait_ms"}) || has_columns(first, {"play_id", "not_before_ms"});
 }
 
 }  // namespace

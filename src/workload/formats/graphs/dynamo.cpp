@@ -185,7 +185,7 @@ class DynamoReader final : public FormatReader {
 
 bool has_dynamo_schema(const io::Row& record) {
   const io::Field* schema = record.find("schema");
-  return schema && record.find("event_type") &&
+  return schema != nullptr && record.find("event_type") != nullptr &&
          io::as_name(schema->value).value_or("").starts_with("dynamo.");
 }
 

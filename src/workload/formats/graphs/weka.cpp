@@ -207,7 +207,8 @@ class WekaReader final : public FormatReader {
 
 bool is_weka(const io::Row& first) {
   const io::Field* requests = first.find("requests");
-  return requests && requests->is_list && (first.find("block_size") || first.find("hash_id_scope"));
+  return requests != nullptr && requests->is_list &&
+         (first.find("block_size") != nullptr || first.find("hash_id_scope") != nullptr);
 }
 
 }  // namespace
