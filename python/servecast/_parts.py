@@ -9,6 +9,7 @@ import sys
 
 # Each part's module, which has `main(arguments) -> int`, and the extra that it needs.
 PARTS = {
+    "collect": ("servecast._collect.command", "collect"),
     "data": ("servecast._data.commands", "parquet"),
 }
 

@@ -20,6 +20,8 @@ constexpr auto kCommands = std::to_array<Entry>({
     {"recommend", "Search for the best deployment", define_recommend},
     {"capacity", "Find the most load at which a deployment holds its limits", define_capacity},
     {"compare", "Run several configurations on the same traffic", define_compare},
+    {"calibrate", "Fit the timing to your own benchmark results", define_calibrate},
+    {"collect", "Measure a model's operators on this machine's GPU", define_collect},
     {"report", "Write an HTML page for a saved run, comparison or search", define_report},
     {"deploy", "Print the commands or files that launch a deployment", define_deploy},
     {"profile", "Describe a trace: lengths, rates and reusable prefixes", define_profile},

@@ -9,6 +9,8 @@ void define_predict(Command& command);
 void define_recommend(Command& command);
 void define_capacity(Command& command);
 void define_compare(Command& command);
+void define_calibrate(Command& command);
+void define_collect(Command& command);
 void define_report(Command& command);
 void define_deploy(Command& command);
 void define_profile(Command& command);

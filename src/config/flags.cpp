@@ -22,6 +22,7 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"hardware", "GPU", "engine.hardware", "A GPU's name, or the path of a GPU file"},
     {"backend", "ENGINE", "engine.backend", "vllm, sglang or trtllm"},
     {"context-length", "TOKENS", "engine.context_length", "Most tokens of prompt and output"},
+    {"calibration", "FILE", "engine.calibration", "Correct the timing by a file of calibrate"},
     {"replicas", "N", "engine.workers.ROLE.parallelism.replicas", "Number of workers"},
     {"tp", "N", "engine.workers.ROLE.parallelism.tensor", "Tensor parallelism"},
     {"ep", "N", "engine.workers.ROLE.parallelism.moe_expert", "Expert parallelism"},

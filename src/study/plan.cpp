@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "study/calibrate/apply.h"
 #include "study/cautions.h"
 #include "study/deployment.h"
 #include "study/describe.h"
@@ -58,6 +59,7 @@ Plan make_plan(config::Scenario& scenario, const Specs& specs,
   Plan plan{std::move(setup),          std::move(pools), std::move(deployment),
             std::move(traffic),        visual_tokens,    time_cap(scenario.traffic.stop),
             front_end(scenario.engine)};
+  apply_calibration(scenario, plan);
   add_routers(scenario, plan);
   add_faults(scenario, plan);
   add_planner(scenario, plan);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "report/record_run.h"
+#include "study/calibrate/apply.h"
 #include "study/foresee.h"
 #include "workload/images.h"
 
@@ -40,6 +41,7 @@ report::Prediction simulate(const Plan& plan, const SimulateOptions& options) {
         return clients->workload->identity(session, turn);
       }};
   prediction.summary = report::summarize(prediction.setup, prediction.record);
+  if (plan.calibration) judge_range(*plan.calibration, prediction);
   prediction.wall_time_ms = to_ms(std::chrono::steady_clock::now() - started);
   return prediction;
 }

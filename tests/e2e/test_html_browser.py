@@ -109,3 +109,15 @@ def test_a_comparison_overlays_its_runs(open_report):
     expect(requests.locator(".ytick")).to_have_count(1)
     requests.get_by_role("combobox").select_option("replicas=2")
     expect(requests.locator(".ytick")).to_have_count(2)
+
+
+def test_measurements_are_drawn_with_predictions(open_report, tmp_path):
+    rows = "isl,osl,concurrency,ttft_ms,tpot_ms\n500,20,2,60,9\n900,20,8,110,11\n"
+    (tmp_path / "runs.csv").write_text(rows)
+    page = open_report("calibrate", *MODEL, "runs.csv", "-o", "mine.cal")
+    expect(page.locator(".legendtext", has_text="Measured").first).to_be_visible()
+    expect(page.get_by_text("900 in, 20 out, 8 at a time").first).to_be_visible()
+
+    page = open_report("predict", *MODEL, *LOAD, "--calibration", "mine.cal", "--overwrite")
+    page.get_by_role("tab", name="Measured").click()
+    expect(page.locator(".legendtext", has_text="This prediction").first).to_be_visible()

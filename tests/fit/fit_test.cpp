@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "fit/fitter.h"
-#include "fit/least_squares.h"
 #include "fit/python_random.h"
 #include "fit/source_files.h"
+#include "study/least_squares.h"
 
 namespace servecast::fit {
 namespace {
@@ -73,7 +73,8 @@ TEST(Fitter, LearnsNothingFromWhatIsLeftOut) {
 }
 
 TEST(Minimize, IsNotPulledFarByAnOutlier) {
-  const RobustProblem problem{
+  using study::Vector;
+  const study::RobustProblem problem{
       .residuals = [](const Vector& x) { return Vector{x[0] - 1, x[0] - 1, x[0] - 1, x[0] - 100}; },
       .weights = {1, 1, 1, 1},
       .spreads = {100}};

@@ -3,10 +3,13 @@
 #include <cmath>
 #include <map>
 
-#include "fit/least_squares.h"
+#include "study/least_squares.h"
 
 namespace servecast::fit {
 namespace {
+
+using study::RobustProblem;
+using study::Vector;
 
 using timing::Constants;
 using timing::kNamedConstants;

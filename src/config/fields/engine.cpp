@@ -53,6 +53,9 @@ constexpr auto kEngineFields = std::to_array<Field>({
     fmha_quant_mode("fmha_quant_mode"),
     comm_quant_mode("comm_quant_mode"),
     estimation_mode("estimation_mode").into(kAt<&Engine::estimation_mode>),
+    name_or_path("calibration", "A file of `servecast calibrate`, which corrects the timing.")
+        .only(kDefaultTiming)
+        .into(kAt<&Engine::calibration>),
 
     integer("kv_transfer.bytes_per_token", 1, kMaxBytesPerToken,
             "KV bytes sent for each prompt token; auto takes them from the model.")

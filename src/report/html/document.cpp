@@ -75,9 +75,10 @@ void write_document(const Document& document, const Sink& sink) {
   sink(page.substr(0, mark));
   sink(for_script_element(fmt::format(
       R"({{"version":"{}","kind":"{}","subject":{},"answer":{},"omissions":{},"study":{},)"
-      R"("runs":[{}]}})",
+      R"("measured":{},"runs":[{}]}})",
       SERVECAST_VERSION, document.kind, json_string(document.subject), document.answer.json(),
-      json_strings(document.omissions), document.study, fmt::join(document.runs, ","))));
+      json_strings(document.omissions), document.study, document.measured,
+      fmt::join(document.runs, ","))));
   sink(page.substr(mark + kDataMark.size()));
 }
 

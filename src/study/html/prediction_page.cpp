@@ -4,6 +4,7 @@
 #include "report/answer.h"
 #include "report/figures.h"
 #include "report/html/charts.h"
+#include "study/calibrate/answer.h"
 #include "study/explain/explain.h"
 #include "study/html/pages.h"
 #include "study/html/repeat.h"
@@ -27,6 +28,7 @@ report::html::Document prediction_page(const config::Scenario& scenario, const P
       .subject = fmt::format("{} with {} on {} × {}", setup.model, setup.backend,
                              report::grouped(setup.language_gpus()), setup.hardware)};
   report::write_answer(prediction, page.answer);
+  if (plan.calibration) page.measured = overlay_json(*plan.calibration, &prediction);
 
   config::Value summary;
   if (prediction.explanation || !prediction.valid()) {

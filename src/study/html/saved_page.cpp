@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "io/text_file.h"
+#include "study/calibrate/answer.h"
 #include "study/compare/files.h"
 #include "study/html/pages.h"
 #include "study/saved_run.h"
@@ -38,6 +39,8 @@ Document saved_page(const std::string& folder, const Progress& progress) {
   if (has("recommendation.json"))
     return search_page(root / "recommendation.json", recommendation_page);
   if (has("capacity.json")) return search_page(root / "capacity.json", capacity_page);
+  if (has(kCalibrationFileName))
+    return calibration_page(read_calibration(root / kCalibrationFileName));
   fail_usage(
       "{} holds no results; name the --output-dir of predict, compare, recommend or capacity",
       printable(folder));

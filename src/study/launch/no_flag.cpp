@@ -18,7 +18,7 @@ constexpr auto kGroups = std::to_array<Group>({
     {kNotASetting,
      "engine.rules engine.defaults engine.estimation_mode timing.estimation_mode execution. "
      "optimization optimizer evaluation.slo evaluation.gpu_price "
-     "engine.speculation.seed traffic.source.skip_bad_rows"},
+     "engine.calibration engine.speculation.seed traffic.source.skip_bad_rows"},
     // Loading turns these into other keys.
     {kNotASetting,
      "engine.nextn engine.speculation.params. engine.speculation.expected_accepted_tokens "

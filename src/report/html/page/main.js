@@ -1,4 +1,5 @@
 // Starts the page: its theme and its tabs, each of which is built when it is first opened.
+import { calibrationOverview, overlay } from "calibration.js";
 import { candidateTable, recommendationOverview } from "candidates.js";
 import { capacityOverview } from "capacity.js";
 import { dashboard } from "dashboard.js";
@@ -10,13 +11,15 @@ import { timeline } from "timeline.js";
 
 const report = JSON.parse(document.getElementById("data").textContent);
 
-function viewsOf({ kind, runs }) {
+function viewsOf({ kind, runs, measured }) {
+  if (kind === "calibration") return { Overview: calibrationOverview };
   if (kind === "recommendation") return { Overview: recommendationOverview, Candidates: candidateTable };
   if (kind === "capacity") return { Overview: capacityOverview };
   const hasCharts = runs.some((run) => run.phases.length > 0);
   return {
     Overview: kind === "comparison" ? comparisonOverview : predictionOverview,
     ...(hasCharts && { Charts: dashboard, Requests: timeline }),
+    ...(measured && { Measured: overlay }),
     Figures: figures,
   };
 }
@@ -56,7 +59,7 @@ function startTabs() {
 
 document.title = `${report.subject} · servecast ${report.kind}`;
 fill(document.getElementById("subject"), report.subject);
-fill(document.querySelector("footer"), `Simulated, not measured. This page is by servecast ${report.version}, with charts by Plotly.`);
+fill(document.querySelector("footer"), `${report.measured ? "Simulated, except what is marked as measured" : "Simulated, not measured"}. This page is by servecast ${report.version}, with charts by Plotly.`);
 window.onresize = () => redraw();
 startTheme();
 startTabs();

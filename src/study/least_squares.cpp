@@ -1,10 +1,10 @@
-#include "fit/least_squares.h"
+#include "study/least_squares.h"
 
 #include <boost/numeric/ublas/lu.hpp>
 #include <cmath>
 #include <numeric>
 
-namespace servecast::fit {
+namespace servecast::study {
 namespace {
 
 namespace ublas = boost::numeric::ublas;
@@ -63,6 +63,10 @@ Vector reweighted_step(const RobustProblem& problem, const Vector& x, const Vect
 
 }  // namespace
 
+double cost_at(const RobustProblem& problem, const Vector& x) {
+  return cost(problem, x, problem.residuals(x));
+}
+
 Vector minimize(const RobustProblem& problem, Vector x) {
   Vector residuals = problem.residuals(x);
   for (int iteration = 0; iteration < kMaxSteps; ++iteration) {
@@ -88,4 +92,4 @@ Vector minimize(const RobustProblem& problem, Vector x) {
   return x;
 }
 
-}  // namespace servecast::fit
+}  // namespace servecast::study

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-namespace servecast::fit {
+namespace servecast::study {
 
 using Vector = std::vector<double>;
 
@@ -16,7 +16,9 @@ struct RobustProblem {
   double smoothing = 0.05;
 };
 
+double cost_at(const RobustProblem& problem, const Vector& x);
+
 /// By reweighted Gauss-Newton steps from `x`.
 Vector minimize(const RobustProblem& problem, Vector x);
 
-}  // namespace servecast::fit
+}  // namespace servecast::study

@@ -1,0 +1,1 @@
+"""`servecast collect`: operator tables measured with PyTorch (docs/collect.md)."""
