@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/spelling.h"
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/progress_bar.h"
@@ -17,6 +18,7 @@ constexpr int kMaxTraces = 100'000;
 constexpr const char* kProfileExamples = R"(Examples:
   servecast profile chat.jsonl
   servecast profile plays/ --model Qwen/Qwen3-32B
+  servecast profile plays/ --hints-out hints.json
   servecast profile monday.csv tuesday.csv --format json)";
 
 void profile(const study::ProfileRequest& request, bool json) {
@@ -33,6 +35,7 @@ void profile(const study::ProfileRequest& request, bool json) {
   report::TerminalPage page(wants_color());
   study::write_profile(profile, page);
   print_answer(std::move(page).take());
+  if (request.hints_out) print_message("Hints are in " + printable(*request.hints_out) + "\n");
 }
 
 }  // namespace
@@ -64,6 +67,8 @@ void define_profile(Command& command) {
                  [&](const std::string& text) {
                    request.block_size = integer_of("--kv-block-size", text, 1, 1 << 20);
                  });
+  command.option("--hints-out", "FILE", "Learn agent hints, and write them here for router.hints",
+                 [&](const std::string& path) { request.hints_out = path; });
   add_format(command, arguments->json);
   command.on_run([arguments] { profile(arguments->request, arguments->json); });
 }

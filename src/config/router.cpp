@@ -29,7 +29,7 @@ void check_classes(const Scenario& scenario) {
       fail_usage("{} repeats {}", where_in_list(scenario, kClasses, i, "name"),
                  printable(whole.name));
   }
-  if (!any_queues && router.policy != RouterPolicy::kThompson)
+  if (!any_queues)
     fail_usage(
         "{} would have no effect: requests queue only once prefill_busy_threshold_frac or "
         "decode_busy_threshold_frac is set, there or in router",

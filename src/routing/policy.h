@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "base/random.h"
 #include "routing/call.h"
@@ -90,6 +91,24 @@ struct Needs {
   Duration booking_ttl = std::chrono::hours(1);
 };
 
+/// What a policy that learns can show of itself.
+struct Learning {
+  struct Arm {
+    double overlap = 0;             ///< the cached share of the last prompt that it got
+    double reward = 0;              ///< from 0 to 1; 0.5 is as good as expected
+    std::optional<double> alpha{};  ///< of its Beta distribution, if it has one
+    std::optional<double> beta{};
+  };
+
+  std::int64_t pending = 0;   ///< decisions whose outcome is still to come
+  std::int64_t prefixes = 0;  ///< that are bound to a target
+  /// Of the requests whose prefix had a target: those that went there, and those that did not.
+  std::int64_t sticky = 0;
+  std::int64_t switched = 0;
+  std::int64_t timeouts = 0;
+  std::vector<Arm> arms{};  ///< by target
+};
+
 /// Chooses targets in one pool. It does no I/O and reads no clock, and what it remembers must not
 /// grow with the number of requests or sessions.
 class Policy {
@@ -97,6 +116,7 @@ class Policy {
   virtual ~Policy() = default;
 
   virtual Needs needs() const { return {}; }
+  virtual std::optional<Learning> learning() const { return std::nullopt; }
   /// A target that it names gets the request. It is asked even if only one is eligible.
   virtual Choice choose(const Call& call, const View& view) = 0;
 

@@ -94,7 +94,12 @@ Queue::Key Queue::key_of(const Waiter& waiter) const {
       std::max<double>(0, call.priority != 0 ? call.priority : call.hints.latency_sensitivity);
   const double arrival_s = to_ms(call.arrival) / 1000;
   Key key{-std::int64_t{call.strict_priority}, 0, waiter.since, call.id};
-  switch (rules_of(call).queue_policy.value_or(RouterQueuePolicy::kFcfs)) {
+  // Without thresholds, only a policy makes requests wait, and it does so to let short ones pass.
+  const RouterQueuePolicy usual =
+      settings_.keys.has_thresholds() || settings_.keys.policy != config::RouterPolicy::kThompson
+          ? RouterQueuePolicy::kFcfs
+          : RouterQueuePolicy::kWspt;
+  switch (rules_of(call).queue_policy.value_or(usual)) {
     case RouterQueuePolicy::kFcfs:
       key.rank = arrival_s - jump;
       break;

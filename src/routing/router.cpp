@@ -55,7 +55,7 @@ Router::Router(std::shared_ptr<const Settings> settings, Fleet fleet, workload::
 void Router::open(TargetId target, const TargetInfo& info) {
   if (is_open(target)) return;
   Load& own = bookings_.load(target);
-  const bool is_new = own.info.blocks == 0;
+  const bool is_new = own.info.blocks == 0 && own.requests == 0;
   own.info = info;
   if (is_new) policy_->on_target(target);
   open_.insert(std::ranges::lower_bound(open_, target), target);

@@ -26,6 +26,7 @@ class Router {
   /// Otherwise it need not be told of tokens and ends, and it ignores what calls ask for.
   bool keeps_books() const { return keeps_books_; }
   const Needs& needs() const { return needs_; }
+  std::optional<Learning> learning() const { return policy_->learning(); }
   CacheIndex& index() { return index_; }
   const Load& load(TargetId target) const { return bookings_.loads()[target]; }
   std::size_t waiting() const { return queue_.size() + held_.size(); }

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "routing/settings.h"
+#include "study/hints/supply.h"
 #include "workload/agents/graph.h"
 
 namespace servecast::study {
@@ -84,6 +85,7 @@ void add_routers(const Scenario& scenario, Plan& plan) {
     plan.setup.warnings.push_back(
         fmt::format("{} of the trace's hints could not be read, and took their defaults.",
                     plan.setup.malformed_hints));
+  supply_hints(scenario, plan);
   if (keys.is_blind()) return;
   auto settings = std::make_shared<routing::Settings>(routing::Settings{keys});
   for (std::size_t number = 0; number <= plan.setup.classes.size(); ++number)

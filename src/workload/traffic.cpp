@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "workload/amended.h"
 #include "workload/script.h"
 #include "workload/starts.h"
 
@@ -101,6 +102,21 @@ class SessionWorkload final : public Workload {
   RequestId sent_ = 0;
 };
 
+class Rehinted final : public AmendedWorkload {
+ public:
+  Rehinted(std::unique_ptr<Workload> plain, std::function<void(Request&)> rehint)
+      : AmendedWorkload(std::move(plain)), rehint_(std::move(rehint)) {}
+
+  Request take_arrival() override {
+    Request request = AmendedWorkload::take_arrival();
+    rehint_(request);
+    return request;
+  }
+
+ private:
+  std::function<void(Request&)> rehint_;
+};
+
 std::unique_ptr<Script> script_of(const Traffic& traffic) {
   if (const auto* requests = std::get_if<SyntheticRequests>(&traffic.source))
     return make_script(*requests);
@@ -112,9 +128,12 @@ std::unique_ptr<Script> script_of(const Traffic& traffic) {
 }  // namespace
 
 std::unique_ptr<Workload> make_workload(const Traffic& traffic, PrefixTree& tree) {
-  if (const auto* agents = std::get_if<AgentTraffic>(&traffic.source))
-    return make_agent_workload(*agents, tree);
-  return std::make_unique<SessionWorkload>(script_of(traffic), traffic, tree);
+  const auto* agents = std::get_if<AgentTraffic>(&traffic.source);
+  std::unique_ptr<Workload> clients =
+      agents ? make_agent_workload(*agents, tree)
+             : std::make_unique<SessionWorkload>(script_of(traffic), traffic, tree);
+  if (!traffic.rehint) return clients;
+  return std::make_unique<Rehinted>(std::move(clients), traffic.rehint);
 }
 
 }  // namespace servecast::workload

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <variant>
@@ -89,6 +90,8 @@ struct Traffic {
   Source source;
   Load load;
   std::vector<RatePoint> rate_schedule{};  ///< for a load that has a rate
+  /// If set, it changes the hints of each request. Runs on several threads may call it at once.
+  std::function<void(Request&)> rehint{};
 };
 
 /// The clients of one run. `tree` must outlive them. Throws a usage error if the traffic has more

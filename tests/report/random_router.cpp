@@ -52,7 +52,8 @@ void add_random_router(std::uint64_t seed, cluster::Deployment& deployment) {
   keys.policy =
       dice.one_of({RouterPolicy::kRoundRobin, RouterPolicy::kRandom, RouterPolicy::kPowerOfTwo,
                    RouterPolicy::kLeastLoaded, RouterPolicy::kCacheAware, RouterPolicy::kKvRouter,
-                   RouterPolicy::kKvRouter, RouterPolicy::kKvRouter, RouterPolicy::kThompsonNat});
+                   RouterPolicy::kKvRouter, RouterPolicy::kKvRouter, RouterPolicy::kThompsonNat,
+                   RouterPolicy::kThompson, RouterPolicy::kThompson});
   draw_index(dice, keys);
   if (keys.policy == RouterPolicy::kKvRouter) draw_costs(dice, keys);
   keys.thompson_nat.timeout_seconds = keys.thompson_nat.sweep_interval_seconds = 0.4;

@@ -41,15 +41,20 @@ constexpr Condition kAffinity = {"a session_affinity that has ttl_seconds", [](c
                                  }};
 
 constexpr auto kRouterFields = std::to_array<Field>({
-    choice("policy",
-           "round_robin random power_of_two least_loaded cache_aware kv_router thompson_nat",
-           "How a request's worker is chosen.")
+    choice(
+        "policy",
+        "round_robin random power_of_two least_loaded cache_aware kv_router thompson_nat thompson",
+        "How a request's worker is chosen.")
         .by_default("round_robin")
         .into(kAt<&Router::policy>),
     integer("seed", 0, 0x1p63, "Seed of its draws, and of how it breaks ties.")
         .by_default("42")
         .only(kDraws)
         .into(kAt<&Router::seed>),
+    name_or_path("hints",
+                 "Agent hints: trace (unless set), none, oracle, or a file from `profile "
+                 "--hints-out`.")
+        .into(kAt<&Router::hints>),
 
     number("overlap_score_credit", 0, kMaxWeight,
            "What a block in a worker's GPU cache takes off its prefill cost; 0 ignores caches.")

@@ -19,9 +19,7 @@ constexpr double kMaxLimit = 1e12;
 
 constexpr Condition kQueues = {
     "a router with prefill_busy_threshold_frac or decode_busy_threshold_frac",
-    [](const Scope& scope) {
-      return scope.scenario.router.has_thresholds() || routes_by<RouterPolicy::kThompson>(scope);
-    }};
+    [](const Scope& scope) { return scope.scenario.router.has_thresholds(); }};
 constexpr Condition kHasClasses = {"a router with policy_classes", [](const Scope& scope) {
                                      return !scope.scenario.router.policy_classes.empty();
                                    }};

@@ -10,7 +10,7 @@ std::unique_ptr<Policy> make_policy(const Context& context) {
   // By `config::RouterPolicy`.
   constexpr std::array kMakers = {
       make_round_robin, make_random,    make_power_of_two, make_least_loaded,
-      make_cache_aware, make_kv_router, make_thompson_nat,
+      make_cache_aware, make_kv_router, make_thompson_nat, make_thompson,
   };
   return kMakers.at(static_cast<std::size_t>(context.settings.keys.policy))(context);
 }

@@ -16,6 +16,7 @@ std::unique_ptr<Policy> make_least_loaded(const Context& context);
 std::unique_ptr<Policy> make_cache_aware(const Context& context);
 std::unique_ptr<Policy> make_kv_router(const Context& context);
 std::unique_ptr<Policy> make_thompson_nat(const Context& context);
+std::unique_ptr<Policy> make_thompson(const Context& context);
 
 /// The draws that policies share.
 class Picker {

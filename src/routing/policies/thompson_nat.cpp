@@ -63,6 +63,8 @@ struct Arm {
   LinearBandit bandit;
   double alpha = 1;
   double beta = 1;
+  double overlap = 0;  // the latest
+  double reward = 0;   // likewise
   double outstanding_work = 0;
   std::int64_t pending = 0;
   Baselines overall{};
@@ -90,6 +92,14 @@ class ThompsonNat final : public Policy {
 
   Needs needs() const override {
     return {.metrics_interval = milliseconds(1000), .events_interval = milliseconds(250)};
+  }
+
+  std::optional<Learning> learning() const override {
+    Learning all = totals_;
+    all.pending = std::ssize(pending_);
+    all.prefixes = static_cast<std::int64_t>(bindings_.size());
+    for (const Arm& arm : arms_) all.arms.push_back({arm.overlap, arm.reward, arm.alpha, arm.beta});
+    return all;
   }
 
   void on_target(TargetId target) override {
@@ -122,6 +132,7 @@ class ThompsonNat final : public Policy {
     }
     const std::size_t winner = picker_.by_softmax(chances_);
     const TargetId target = view.eligible[winner];
+    if (last != kNoTarget) ++(target == last ? totals_.sticky : totals_.switched);
     commit(call, job, target, prospects_[winner], view.now);
     if (keys_.traces_enabled) trace_decision(call, job, view, target);
     return {target};
@@ -218,6 +229,7 @@ class ThompsonNat final : public Policy {
                      Pending{now, target, job.prefix, job.osl_level,
                              Job::level(prospect.prefill_cost, 0.25, 0.75), prospect.features});
     ++arm.pending;
+    arm.overlap = prospect.overlap;
   }
 
   void unbind(const Binding& binding) {
@@ -229,6 +241,7 @@ class ThompsonNat final : public Policy {
   void learn(const Pending& pending, double reward) {
     Arm& arm = arms_[pending.target];
     --arm.pending;
+    arm.reward = reward;
     arm.alpha += reward;
     arm.beta += 1 - reward;
     arm.bandit.learn(pending.features, reward, keys_.lints_forget_rate);
@@ -246,6 +259,7 @@ class ThompsonNat final : public Policy {
       const double age = to_ms(now - pending.at) / 1000;
       if (age < keys_.timeout_seconds) return false;
       learn(pending, keys_.timeout_reward);
+      ++totals_.timeouts;
       if (keys_.traces_enabled)
         trace("timeout", id, now,
               fmt::format(R"("wid":{},"reward":{},"age":{},"prefix_id":"{:016x}","osl":"{}",)"
@@ -288,6 +302,7 @@ class ThompsonNat final : public Policy {
   ExpiringMap<Binding> bindings_;
   std::map<workload::RequestId, Pending> pending_;
   Time swept_{};
+  Learning totals_;
 
   // By eligible target.
   std::vector<Prospect> prospects_;

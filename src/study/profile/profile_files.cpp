@@ -1,13 +1,16 @@
 #include "study/profile/profile_files.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
 #include "base/error.h"
 #include "base/spelling.h"
 #include "config/load.h"
+#include "io/text_file.h"
 #include "model/load.h"
 #include "model/memory.h"
+#include "study/hints/trie.h"
 #include "study/traffic.h"
 
 namespace servecast::study {
@@ -40,12 +43,20 @@ ProfileOptions options_of(const ProfileRequest& request, model::Remarks& remarks
           setup.model.name};
 }
 
+void write_hints(const workload::LoadedTrace& trace, const config::Source& source,
+                 const std::string& path) {
+  write_trie(learn_trie(trace.graph ? calls_of(*trace.graph) : calls_of(*trace.trace)),
+             std::filesystem::path(source.paths.front()).stem(), path);
+}
+
 }  // namespace
 
 TraceProfile profile_files(const ProfileRequest& request, const Progress& progress) {
   model::Remarks remarks;
   const config::Scenario scenario = scenario_of(request, remarks);
   const ProfileOptions options = options_of(request, remarks);
+  const std::string hints_path = io::expand_home(request.hints_out.value_or(""));
+  if (request.hints_out) check_trie_destination(hints_path);
   const auto trace = load_trace(scenario.traffic, std::nullopt, progress, remarks);
   if (!trace) fail_usage("profile reads a trace; leave traffic.source.type as it is");
   check_trace_keys(scenario, *trace);
@@ -57,6 +68,7 @@ TraceProfile profile_files(const ProfileRequest& request, const Progress& progre
     remarks.warnings.emplace_back("some rows have no timestamp, so arrivals are not described");
   TraceProfile profile = profile_trace(*trace, options, progress);
   profile.notes.warnings = std::move(remarks.warnings);
+  if (request.hints_out) write_hints(*trace, scenario.traffic.source, hints_path);
   return profile;
 }
 

@@ -15,6 +15,7 @@ struct ProfileRequest {
   std::vector<std::string> overrides;    ///< each `traffic.source.KEY=VALUE`
   std::optional<std::string> model;
   Tokens block_size = ProfileOptions{}.block_size;
+  std::optional<std::string> hints_out{};  ///< where to write a prediction trie
 };
 
 /// Reads the trace as `predict` would. All warnings are among those of the result's notes.
