@@ -1,12 +1,14 @@
 """Time whole `predict` processes on the scenarios beside this file, and take their peak memory.
 
-The time is the median of repeated runs. Use an idle machine.
+The time is the median of repeated runs. Use an idle machine, or --instructions: Valgrind's count
+hardly varies, so it shows a slowdown on a busy one.
 """
 
 import argparse
 import ctypes
 import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -50,8 +52,19 @@ def peak_mib(command: list[str]) -> float:
     return os.wait4(pid, 0)[2].ru_maxrss / 1024
 
 
+def command_of(program: str, scenario: Path) -> list[str]:
+    return [program, "predict", "-c", str(scenario), "--output-dir", "out", "--overwrite"]
+
+
+def instructions(program: str, scenario: Path) -> int:
+    valgrind = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=counts"]
+    wall_ms([*valgrind, *command_of(program, scenario)])
+    (count,) = re.findall(r"^summary: (\d+)$", Path("counts").read_text("utf-8"), re.MULTILINE)
+    return int(count)
+
+
 def measure(program: str, scenario: Path) -> Measurement:
-    command = [program, "predict", "-c", str(scenario), "--output-dir", "out", "--overwrite"]
+    command = command_of(program, scenario)
     peak = peak_mib(command)  # also warms the file cache
     deadline = time.monotonic() + REPEAT_FOR_S
     times_ms = [wall_ms(command)]
@@ -77,26 +90,44 @@ def executable(name: str) -> str:
     raise argparse.ArgumentTypeError(f"{name} is not a command")
 
 
+def print_times(command: str, peer: str | None, scenarios: dict[str, Path]) -> None:
+    peer_titles = f"{'peer ms':>12}{'peer MiB':>10}{'faster':>10}{'smaller':>10}"
+    print(f"{'':10}{'requests':>10}{'ms':>10}{'MiB':>8}{peer_titles if peer else ''}")
+    for name, scenario in scenarios.items():
+        ours = measure(command, scenario)
+        ratios = compare(ours, measure(peer, scenario)) if peer else ""
+        figures = f"{ours.requests:10,}{ours.wall_ms:10,.1f}{ours.peak_mib:8.1f}"
+        print(f"{name:10}{figures}{ratios}", flush=True)
+
+
+def print_instructions(command: str, peer: str | None, scenarios: dict[str, Path]) -> None:
+    peer_titles = f"{'peer':>16}{'change':>10}"
+    print(f"{'':10}{'instructions':>16}{peer_titles if peer else ''}")
+    for name, scenario in scenarios.items():
+        ours = instructions(command, scenario)
+        theirs = instructions(peer, scenario) if peer else None
+        change = f"{theirs:16,}{ours / theirs - 1:+10.1%}" if theirs else ""
+        print(f"{name:10}{ours:16,}{change}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", type=executable)
     parser.add_argument("--peer", type=executable, help="aisimulate, or another build of servecast")
     parser.add_argument("--only", action="append", choices=SCENARIOS)
+    parser.add_argument("--instructions", action="store_true", help="count them; needs valgrind")
     options = parser.parse_args()
+    if options.instructions and not shutil.which("valgrind"):
+        parser.error("--instructions needs valgrind")
     scenarios = {name: SCENARIOS[name].resolve() for name in options.only or SCENARIOS}
 
-    peer_titles = f"{'peer ms':>12}{'peer MiB':>10}{'faster':>10}{'smaller':>10}"
-    print(f"{'':10}{'requests':>10}{'ms':>10}{'MiB':>8}{peer_titles if options.peer else ''}")
     os.environ["HF_HUB_OFFLINE"] = "1"
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         chat_trace.write(Path("chat.jsonl"))
         agent_trace.write(Path("agents.jsonl"))
-        for name, scenario in scenarios.items():
-            ours = measure(options.command, scenario)
-            ratios = compare(ours, measure(options.peer, scenario)) if options.peer else ""
-            figures = f"{ours.requests:10,}{ours.wall_ms:10,.1f}{ours.peak_mib:8.1f}"
-            print(f"{name:10}{figures}{ratios}", flush=True)
+        report = print_instructions if options.instructions else print_times
+        report(options.command, options.peer, scenarios)
 
 
 if __name__ == "__main__":
