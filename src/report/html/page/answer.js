@@ -40,8 +40,8 @@ export function layOut(report) {
   ];
   const parted = runsOf(rest.filter((block) => !isWarning(block)), (a, b) => a.type !== "gap" && b.type !== "gap")
     .filter(([block]) => block.type !== "gap");
-  // One line is too little for a card of its own.
-  const paragraphs = runsOf(parted, (previous) => previous.length === 1).map((run) => run.flat());
+  // A line or two is too little for a card of its own.
+  const paragraphs = runsOf(parted, (previous) => previous.length <= 2).map((run) => run.flat());
   return {
     verdict: [
       el(".verdict",

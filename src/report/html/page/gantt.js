@@ -65,6 +65,18 @@ function stageTraces(bars, scale, width) {
   }).reverse();
 }
 
+/** A tick for each bar that is narrower than a pixel until the chart is zoomed. */
+function tickTrace(bars, scale, height) {
+  const pixel = bars.reduce((last, { edges }) => Math.max(last, edges.at(-1)), 0) / 600;
+  const thin = bars.filter(({ edges }) => edges.at(-1) - edges[0] < pixel);
+  return {
+    x: thin.map(({ edges }) => scale(edges.at(-1))),
+    y: thin.map(({ row }) => row),
+    mode: "markers", hoverinfo: "skip", showlegend: false,
+    marker: { symbol: "line-ns", size: 0.7 * height, line: { width: 1, color: color(STAGES.at(-1).color) } },
+  };
+}
+
 /** Unseen points along each bar, for the pointer to find. */
 function pointerTrace(bars, scale) {
   const shares = bars.length > 2000 ? [0, 1] : [0, 0.25, 0.5, 0.75, 1];
@@ -85,6 +97,7 @@ function chart({ bands, lanes }, selected, select) {
   const gap = Math.max(0.4, lanes / 80);
   const rows = lanes + gap * bands.length;
   const rowHeight = Math.min(HEIGHT / rows, 18);
+  const barHeight = Math.max(1, 0.75 * rowHeight);
   const topOf = (band, place) => band.top + gap * (place + 0.5);
   const bars = bands.flatMap((band, place) => band.bars.map((bar) => ({ ...bar, row: topOf(band, place) + bar.lane + 0.5 })));
   const { scale, axis } = axisFor("ms", bars.map(({ request }) => request.until));
@@ -93,7 +106,8 @@ function chart({ bands, lanes }, selected, select) {
   const marked = () => bars.filter(({ request }) => request === selected);
   const describe = () => ({
     traces: [
-      ...stageTraces(bars, scale, Math.max(1, 0.75 * rowHeight)),
+      ...stageTraces(bars, scale, barHeight),
+      tickTrace(bars, scale, barHeight),
       {
         x: unserved.map(({ edges }) => scale(edges.at(-1))),
         y: unserved.map(({ row }) => row),
