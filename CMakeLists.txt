@@ -34,9 +34,12 @@ include(cmake/Dependencies.cmake)
 include(cmake/Folder.cmake)
 enable_testing()
 
+# The shared libraries that are installed beside whatever links them.
+set(SERVECAST_SHIPPED_LIBRARIES libsimdjson.so.33 libz-ng.so.2)
+
 # Each folder may use only those before it; the layering test reads this list.
 set(SERVECAST_LAYERS base io config model timing workload kv engine routing scaling cluster
-                     report study live cli)
+                     report study library live cli)
 foreach(layer IN LISTS SERVECAST_LAYERS)
   add_subdirectory(src/${layer})
 endforeach()

@@ -4,17 +4,19 @@
 # make lint   checks format, style and types; `make format` mends what it can
 # make bench  times the command; BENCH_FLAGS='--peer aisimulate' gives ratios
 # make wheel  builds a wheel in build/wheel
+# make library PREFIX=DIR  installs the C++ library and its CMake package
 
 PYTHON ?= python3
 CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 CONFIGURE = cmake -S . -B build -G Ninja --log-level=WARNING \
   -DPython_EXECUTABLE="$(CURDIR)/.venv/bin/python" \
   $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache) $(CMAKE_FLAGS)
-CXX_FILES = $(shell find python src tests tools -name '*.cpp' -o -name '*.h')
+CXX_FILES = $(shell find examples include python src tests tools -name '*.cpp' -o -name '*.h')
 
-.PHONY: command run configure-all everything wheel test lint format bench clean
+.PHONY: command run configure-all everything wheel library test lint format bench clean
 .NOTPARALLEL:
 
 command: .venv/build.stamp
@@ -34,6 +36,11 @@ everything: configure-all
 wheel: configure-all
 	rm -rf build/wheel
 	pip wheel --quiet --no-build-isolation --no-deps -C build-dir=build -w build/wheel .
+
+library: .venv/build.stamp
+	$(CONFIGURE)
+	cmake --build build --target servecast_library
+	cmake --install build --component library --prefix "$(PREFIX)"
 
 test: everything wheel
 	ctest --test-dir build --parallel --output-on-failure --no-tests=error

@@ -11,7 +11,7 @@ endif()
 install(TARGETS servecast servecast-live DESTINATION "${SKBUILD_SCRIPTS_DIR}")
 install(TARGETS _core DESTINATION servecast)
 
-foreach(soname libsimdjson.so.33 libz-ng.so.2)
+foreach(soname IN LISTS SERVECAST_SHIPPED_LIBRARIES)
   file(REAL_PATH "${SERVECAST_DEPS}/lib/${soname}" library)
   install(FILES "${library}" RENAME ${soname} DESTINATION "${SKBUILD_DATA_DIR}/lib/servecast")
   install(FILES "${library}" RENAME ${soname} DESTINATION servecast)

@@ -27,12 +27,16 @@
 #include "report/json_report.h"
 #include "report/telemetry/manifest.h"
 #include "report/terminal_page.h"
+#include "study/capacity/capacity.h"
 #include "study/captures.h"
 #include "study/compare/answer.h"
 #include "study/compare/compare.h"
 #include "study/compare/files.h"
 #include "study/predict.h"
 #include "study/ray/parcel.h"
+#include "study/search/answer.h"
+#include "study/search/recommend.h"
+#include "study/search/results.h"
 #include "study/value_json.h"
 
 namespace servecast {
@@ -134,7 +138,6 @@ struct Answer {
   std::string json;
   std::string text;
   std::string html;
-  Texts configurations{};  // as JSON
 };
 
 Answer answer_of(const auto& result, std::string json) {
@@ -156,6 +159,17 @@ study::RunnerOptions runner_options(const Request& request, int threads, const C
       return run(Texts(jobs.begin(), jobs.end()));
     };
   return options;
+}
+
+Answer recommend(const Request& request, int threads, const Cluster& cluster) {
+  const auto found = study::recommend(request.inputs, runner_options(request, threads, cluster));
+  if (found.selected.empty()) fail_run("{}", study::why_nothing(found));
+  return answer_of(found, study::recommendation_json(found));
+}
+
+Answer capacity(const Request& request, int threads, const Cluster& cluster) {
+  const auto found = study::find_capacity(request.inputs, runner_options(request, threads, cluster));
+  return answer_of(found, study::capacity_json(found));
 }
 
 Answer compare(const std::vector<std::pair<std::string, Text>>& sources, const Texts& vary,
@@ -204,8 +218,9 @@ void define_studies(nb::module_& module) {
   nb::class_<Answer>(module, "Answer")
       .def_ro("json", &Answer::json)
       .def_ro("text", &Answer::text)
-      .def_ro("html", &Answer::html)
-      .def_ro("configurations", &Answer::configurations);
+      .def_ro("html", &Answer::html);
+  module.def("recommend", recommend, WithoutGil());
+  module.def("capacity", capacity, WithoutGil());
   module.def("compare", compare, WithoutGil());
 }
 

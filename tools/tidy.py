@@ -26,7 +26,7 @@ SETTINGS = [ROOT / ".clang-tidy", ROOT / "cmake/dependencies.lock"]
 @functools.cache
 def included_by(path: Path) -> list[Path]:
     names = re.findall(r'^#include "(.+)"', path.read_text(encoding="utf-8"), re.MULTILINE)
-    folders = (path.parent, ROOT / "src", ROOT / "tests", ROOT / "tools")
+    folders = (path.parent, ROOT / "include", ROOT / "src", ROOT / "tests", ROOT / "tools")
     return [folder / name for name in names for folder in folders if (folder / name).is_file()]
 
 

@@ -23,7 +23,6 @@ class Answer:
     json: str
     text: str
     html: str
-    configurations: list[str]
 
 class Planner:
     def __init__(self, trace_rows: str | None, /) -> None: ...

@@ -50,6 +50,17 @@ def _flag_texts(flags: Mapping[str, Any]) -> list[tuple[str, str]]:
     return uses
 
 
+def as_choices(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """For a search, a list is the values to choose from, which the command takes between commas."""
+    kept_whole = [*_core.REPEATABLE_FLAGS, "server-command"]
+    return {
+        name: ",".join(map(_text, value))
+        if isinstance(value, list | tuple | range) and name.replace("_", "-") not in kept_whole
+        else value
+        for name, value in flags.items()
+    }
+
+
 def _override_texts(overrides: Any) -> list[str]:
     if not isinstance(overrides, Mapping):
         raise Error('set takes a dict, such as {"traffic.load.concurrency": 32}')

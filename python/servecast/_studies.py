@@ -8,7 +8,7 @@ from typing import Any
 
 from servecast import _core
 from servecast._core import Error
-from servecast._inputs import Config, make_request, split_config, vary_texts
+from servecast._inputs import Config, as_choices, make_request, split_config, vary_texts
 from servecast._predict import Run
 
 _MOST_THREADS = 1024
@@ -28,6 +28,36 @@ class _Answer:
 
     def _repr_html_(self) -> str:
         return self._answer.html
+
+
+class Recommendation(_Answer):
+    """What a search found. It shows as the table that the command prints."""
+
+    @property
+    def configurations(self) -> list[dict[str, Any]]:
+        """The recommended deployments, best first, or the Pareto front. `predict` takes each."""
+        by_id = {row["candidate_id"]: row for row in self.summary["candidates"]}
+        views = self.summary["views"]
+        return [by_id[name]["prediction_config"] for name in views["top_n"] or views["pareto_front"]]
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        """For `pandas.DataFrame`: each candidate's status, score, settings and metrics."""
+        return [
+            {key: candidate[key] for key in ("candidate_id", "status", "reason", "score")}
+            | candidate["config"]
+            | candidate["metrics"]
+            for candidate in self.summary["candidates"]
+        ]
+
+
+class Capacity(_Answer):
+    """The most load that a deployment holds. It shows as the table that the command prints."""
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        """For `pandas.DataFrame`: the curve of latency against load."""
+        return list(self.summary["curve"])
 
 
 class Comparison(_Answer):
@@ -63,6 +93,45 @@ def _run(
         return study(inputs, int(threads or 0), cluster)
 
 
+def recommend(
+    config: Config | None = None,
+    *,
+    set: Mapping[str, Any] | None = None,
+    threads: int | None = None,
+    ray: str | None = None,
+    **flags: Any,
+) -> Recommendation:
+    """Run `servecast recommend`, writing and printing nothing.
+
+    config, set, flags: as in `predict`. A list gives the values to choose from, as in
+        `hardware=["h100", "h200"]`. `slo` takes a list of limits, and `gpu_price` a dict by GPU.
+    threads: how many runs to make at a time; by default one for each CPU.
+    ray: the address of a Ray cluster to make them on instead.
+
+    Raises `servecast.Error`, which says what can be reached, if no deployment is feasible.
+    """
+    request = make_request(config, set, as_choices(flags))
+    return Recommendation(_run(_core.recommend, request, threads, ray))
+
+
+def capacity(
+    config: Config | None = None,
+    *,
+    set: Mapping[str, Any] | None = None,
+    threads: int | None = None,
+    ray: str | None = None,
+    **flags: Any,
+) -> Capacity:
+    """Run `servecast capacity`, writing and printing nothing.
+
+    config, set, flags: as in `predict`; `slo` gives the limits that must hold.
+    threads, ray: as in `recommend`.
+
+    Raises `servecast.Error` where the command would fail.
+    """
+    return Capacity(_run(_core.capacity, make_request(config, set, flags), threads, ray))
+
+
 def compare(
     *configs: Config | Run,
     vary: Mapping[str, Iterable[Any]] | None = None,
@@ -76,8 +145,7 @@ def compare(
     configs: YAML files, folders of saved runs, dicts or `Run`s. The first is the baseline.
     vary: the values to try of flags or dotted keys, such as `{"tp": [1, 2, 4]}`.
     set, flags: as in `predict`. They apply to every configuration.
-    threads: how many runs to make at a time; by default one for each CPU.
-    ray: the address of a Ray cluster to make them on instead.
+    threads, ray: as in `recommend`.
 
     A variant that fails keeps its row. Raises `servecast.Error` if all do.
     """

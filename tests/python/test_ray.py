@@ -59,6 +59,15 @@ def command(*args, cwd):
     )
 
 
+def findings(recommendation):
+    """All but what depends on the wall clock."""
+    for candidate in recommendation["candidates"]:
+        for name in ("wall_time_ms", "processed_tokens_per_s", "processed_output_tokens_per_s"):
+            candidate["metrics"].pop(name, None)
+    assert len(recommendation["candidates"]) > 1
+    return {key: recommendation[key] for key in ("candidates", "views", "counts")}
+
+
 def test_the_command_gives_the_local_answer(cluster, tmp_path):
     (tmp_path / "t.jsonl").write_text("\n".join(map(json.dumps, ROWS)))
     args = ["compare", "--model", "Qwen/Qwen3-8B", "--hardware", "h100", "--trace", "t.jsonl"]
@@ -66,6 +75,19 @@ def test_the_command_gives_the_local_answer(cluster, tmp_path):
     done = command(*args, "--ray", cluster.address, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     assert done.stdout == command(*args, cwd=tmp_path).stdout
+
+
+def test_a_search_gives_the_local_answer(cluster, tmp_path):
+    args = ["recommend", "--model", "Qwen/Qwen3-8B", "--hardware", "h100", "--rate", 20]
+    args += ["--osl", 20, "--requests", 40, "--slo", "p99_ttft<100ms"]
+    for name, where in (("here", []), ("there", ["--ray", cluster.address])):
+        done = command(*args, *where, "--output-dir", name, cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+    here, there = (
+        findings(json.loads((tmp_path / name / "recommendation.json").read_text()))
+        for name in ("here", "there")
+    )
+    assert here == there
 
 
 def test_files_are_sent_once_and_nodes_need_no_copy(cluster, tmp_path, monkeypatch):
@@ -143,12 +165,13 @@ def test_a_node_that_is_killed_midway_changes_nothing(cluster, tmp_path, monkeyp
         cluster.remove_node(victim, allow_graceful=False)
 
     monkeypatch.setattr(_ray, "_serve", serve_or_hang)
-    study = {**DEPLOYMENT, "trace": ROWS, "vary": {"replicas": [1, 2, 3], "tp": [1, 2]}}
+    study = {**DEPLOYMENT, "trace": ROWS, "slo": "p99_ttft<30ms"}
     killer = threading.Thread(target=kill_once_started)
     killer.start()
     try:
-        remote = servecast.compare(**study, ray=cluster.address)
+        remote = servecast.recommend(**study, ray=cluster.address)
     finally:
         killer.join()
-    assert remote.summary == servecast.compare(**study).summary
+    assert findings(remote.summary) == findings(servecast.recommend(**study).summary)
+    assert marker.exists()
     assert not cluster.worker_nodes

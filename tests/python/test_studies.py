@@ -21,6 +21,36 @@ def _nothing_is_written_or_printed(tmp_path, monkeypatch, capfd):
     assert (list(tmp_path.iterdir()), capfd.readouterr()) == ([], ("", ""))
 
 
+def test_a_recommendation_runs_under_predict_with_the_metrics_of_its_row():
+    found = servecast.recommend(
+        model="Qwen/Qwen3-8B",
+        hardware=["h100", "h200"],
+        **LOAD,
+        slo=["p99_ttft<200ms", "p99_tpot<30ms"],
+        gpu_price={"h100": 2, "h200": 9},
+        set={"engine.mode": "aggregated"},
+    )
+    run = servecast.predict(found.configurations[0])
+    assert run.summary["slo_met"]
+    assert run.configuration["engine"]["hardware"] == "h100_sxm"
+    (best,) = [row for row in found.rows if row["candidate_id"] == found.summary["views"]["top_n"][0]]
+    assert best["p99_ttft_ms"] == run.summary["p99_ttft_ms"]
+    assert "h100" in repr(found)
+    assert found._repr_html_().startswith("<table>")
+
+
+def test_a_limit_that_nothing_meets_raises():
+    with pytest.raises(servecast.Error, match="TTFT"):
+        servecast.recommend(**DEPLOYMENT, trace=ROWS, slo="p99_ttft<1ms")
+
+
+def test_capacity_gives_its_curve():
+    found = servecast.capacity(**DEPLOYMENT, **LOAD, slo="p99_ttft<300ms")
+    latencies = [row["p99_ttft_ms"] for row in found.rows]
+    assert min(latencies) < 300 < max(latencies)
+    assert found._repr_html_().startswith("<table>")
+
+
 def test_compare_gives_a_row_for_each_variant():
     comparison = servecast.compare(**DEPLOYMENT, trace=ROWS, vary={"replicas": range(1, 4)})
     assert [row["gpus"] for row in comparison.rows] == [1, 2, 3]
@@ -60,6 +90,8 @@ def test_a_comparison_that_fails_raises_its_cause(arguments, message):
     ("study", "arguments"),
     [
         ("compare", {"vary": {"tp": [1, 2]}}),
+        ("recommend", {"slo": "p99_ttft<2s"}),
+        ("capacity", {"slo": "p99_ttft<2s"}),
     ],
 )
 def test_another_thread_runs_meanwhile_and_can_interrupt(study, arguments):
