@@ -168,7 +168,9 @@ Answer recommend(const Request& request, int threads, const Cluster& cluster) {
 }
 
 Answer capacity(const Request& request, int threads, const Cluster& cluster) {
-  const auto found = study::find_capacity(request.inputs, runner_options(request, threads, cluster));
+  const auto found =
+      study::find_capacity(request.inputs, runner_options(request, threads, cluster));
+  if (!found.highest) fail_run("{}", study::verdict(found));
   return answer_of(found, study::capacity_json(found));
 }
 

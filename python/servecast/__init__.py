@@ -8,5 +8,15 @@ from servecast._core import VERSION, Error
 from servecast._predict import Run, predict
 from servecast._studies import Capacity, Comparison, Recommendation, capacity, compare, recommend
 
-__all__ = ["Capacity", "Comparison", "Error", "Recommendation", "Run", "capacity", "compare", "predict", "recommend"]
+__all__ = [
+    "Capacity",
+    "Comparison",
+    "Error",
+    "Recommendation",
+    "Run",
+    "capacity",
+    "compare",
+    "predict",
+    "recommend",
+]
 __version__ = VERSION

@@ -38,7 +38,9 @@ class Recommendation(_Answer):
         """The recommended deployments, best first, or the Pareto front. `predict` takes each."""
         by_id = {row["candidate_id"]: row for row in self.summary["candidates"]}
         views = self.summary["views"]
-        return [by_id[name]["prediction_config"] for name in views["top_n"] or views["pareto_front"]]
+        return [
+            by_id[name]["prediction_config"] for name in views["top_n"] or views["pareto_front"]
+        ]
 
     @property
     def rows(self) -> list[dict[str, Any]]:
@@ -57,7 +59,10 @@ class Capacity(_Answer):
     @property
     def rows(self) -> list[dict[str, Any]]:
         """For `pandas.DataFrame`: the curve of latency against load."""
-        return list(self.summary["curve"])
+        return [
+            {key: point[key] for key in ("load", "holds", "reason")} | point["metrics"]
+            for point in self.summary["points"]
+        ]
 
 
 class Comparison(_Answer):
@@ -99,6 +104,8 @@ def recommend(
     set: Mapping[str, Any] | None = None,
     threads: int | None = None,
     ray: str | None = None,
+    target: str | None = None,
+    max_gpus: int | None = None,
     **flags: Any,
 ) -> Recommendation:
     """Run `servecast recommend`, writing and printing nothing.
@@ -107,9 +114,14 @@ def recommend(
         `hardware=["h100", "h200"]`. `slo` takes a list of limits, and `gpu_price` a dict by GPU.
     threads: how many runs to make at a time; by default one for each CPU.
     ray: the address of a Ray cluster to make them on instead.
+    target: what to optimize, such as "min_cost" or "pareto"; `slo` implies one.
+    max_gpus: the most GPUs in all.
 
     Raises `servecast.Error`, which says what can be reached, if no deployment is feasible.
     """
+    goal = {"optimization.target": target, "optimization.constraints.max_candidate_gpus": max_gpus}
+    if given := {key: value for key, value in goal.items() if value is not None}:
+        set = given | dict(set or {})
     request = make_request(config, set, as_choices(flags))
     return Recommendation(_run(_core.recommend, request, threads, ray))
 

@@ -32,6 +32,8 @@ class Command {
   /// What follows without a flag: at least `least` words, and at most `most`.
   void arguments(const std::string& name, const std::string& help, int least, int most,
                  const Use& use);
+  /// Values that a shell may offer for the option or the arguments declared last.
+  void suggest(std::function<std::vector<std::string>()> values);
 
   void on_run(std::function<void()> run);
 

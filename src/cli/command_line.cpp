@@ -5,6 +5,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -49,6 +50,54 @@ void refuse_leftovers(CLI::App& command) {
   for (CLI::App* chosen : command.get_subcommands()) refuse_leftovers(*chosen);
 }
 
+std::map<const CLI::Option*, std::function<std::vector<std::string>()>>& suggestions() {
+  static std::map<const CLI::Option*, std::function<std::vector<std::string>()>> by_option;
+  return by_option;
+}
+
+std::vector<std::string> suggested_for(const CLI::Option* option) {
+  const auto found = suggestions().find(option);
+  return found == suggestions().end() ? std::vector<std::string>() : found->second();
+}
+
+/// What may follow `words`: the flags, if `wants_flag`, and else a value or a command.
+std::vector<std::string> next_words(const CLI::App& app, std::span<const char* const> words,
+                                    bool wants_flag) {
+  const CLI::App* command = &app;
+  const CLI::Option* awaiting = nullptr;
+  for (const std::string word : words) {
+    if (awaiting) {
+      if (word != "=") awaiting = nullptr;  // bash splits --flag=value into three words
+    } else if (word.starts_with('-')) {
+      const CLI::Option* option = command->get_option_no_throw(word);
+      if (option && option->get_items_expected_min() > 0) awaiting = option;
+    } else if (const CLI::App* child = command->get_subcommand_no_throw(word)) {
+      command = child;
+    }
+  }
+  if (awaiting) return suggested_for(awaiting);
+  std::vector<std::string> names;
+  for (const CLI::Option* option : command->get_options()) {
+    if (option->get_positional() && !wants_flag) names = suggested_for(option);
+    if (option->nonpositional() && wants_flag && !option->get_group().empty())
+      names.push_back(option->get_name());
+  }
+  if (!wants_flag)
+    for (const CLI::App* child : command->get_subcommands({})) names.push_back(child->get_name());
+  return names;
+}
+
+/// Answers the scripts of `servecast completion`, which end a line with `--complete=START`.
+bool complete(const CLI::App& app, std::span<const char* const> words) {
+  constexpr std::string_view kFlag = "--complete=";
+  if (words.empty() || !std::string_view(words.back()).starts_with(kFlag)) return false;
+  const std::string_view start = std::string_view(words.back()).substr(kFlag.size());
+  for (const std::string& word :
+       next_words(app, words.first(words.size() - 1), start.starts_with('-')))
+    if (word.starts_with(start)) print_answer(word + "\n");
+  return true;
+}
+
 }  // namespace
 
 Command Command::subcommand(const std::string& name, const std::string& help) {
@@ -79,6 +128,7 @@ void Command::choice(const std::string& names, const std::string& placeholder,
       return name;
     });
   option.check(CLI::IsMember(choices))->each(use)->option_text(placeholder);
+  suggest([choices] { return choices; });
 }
 
 void Command::arguments(const std::string& name, const std::string& help, int least, int most,
@@ -89,6 +139,10 @@ void Command::arguments(const std::string& name, const std::string& help, int le
       ->allow_extra_args(most > 1)
       ->required(least > 0)
       ->each(use);
+}
+
+void Command::suggest(std::function<std::vector<std::string>()> values) {
+  suggestions()[app_.get_options().back()] = std::move(values);
 }
 
 void Command::on_run(std::function<void()> run) { app_.callback(std::move(run)); }
@@ -107,6 +161,7 @@ void run_command_line(int argc, const char* const* argv, std::span<const Entry> 
     if (entry.define && std::find(argv + 1, argv + argc, entry.name) != argv + argc)
       entry.define(command);
   }
+  if (complete(app, std::span(argv, argc).subspan(1))) return;
 
   try {
     app.parse(argc, argv);

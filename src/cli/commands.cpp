@@ -27,6 +27,8 @@ constexpr auto kCommands = std::to_array<Entry>({
     {"profile", "Describe a trace: lengths, rates and reusable prefixes", define_profile},
     {"data", "List or show the known models and GPUs", define_data},
     {"schema", "Print every key of the configuration", define_schema},
+    {"completion", "Print a script that completes commands in bash, zsh or fish",
+     define_completion},
 });
 
 [[noreturn]] void become_live(char** argv) {

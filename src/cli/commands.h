@@ -16,5 +16,6 @@ void define_deploy(Command& command);
 void define_profile(Command& command);
 void define_data(Command& command);
 void define_schema(Command& command);
+void define_completion(Command& command);
 
 }  // namespace servecast::cli

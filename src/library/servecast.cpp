@@ -76,6 +76,7 @@ Result recommend(const Config& config, const Options& options) {
 
 Result capacity(const Config& config, const Options& options) {
   const study::Capacity found = study::find_capacity(inputs_of(config), runner_options(options));
+  if (!found.highest) fail_run("{}", study::verdict(found));
   return {text_of(found), study::capacity_json(found)};
 }
 

@@ -6,6 +6,7 @@
 #include "study/explain/explain.h"
 #include "study/html/pages.h"
 #include "study/pacer.h"
+#include "study/runs/memory_budget.h"
 #include "study/runs/planner.h"
 
 namespace servecast::study {
@@ -13,15 +14,16 @@ namespace {
 
 report::Prediction run(const config::Scenario& scenario, const Plan& plan, Planner& planner,
                        const PredictOptions& options) {
-  Pacer pacer(options.progress);
+  const Progress progress = within_memory(scenario, options.progress);
+  Pacer pacer(progress);
   std::vector<cluster::Observer*> observers;
   if (options.online) observers.push_back(&pacer);
-  if (!options.explain) return capture(plan, options.captures, options.progress, observers);
+  if (!options.explain) return capture(plan, options.captures, progress, observers);
   report::TimeLogger logger(plan.deployment, plan.front_end);
   observers.push_back(&logger);
-  report::Prediction prediction = capture(plan, options.captures, options.progress, observers);
+  report::Prediction prediction = capture(plan, options.captures, progress, observers);
   prediction.explanation =
-      explain(scenario, plan, prediction, std::move(logger).finish(), planner, options.progress);
+      explain(scenario, plan, prediction, std::move(logger).finish(), planner, progress);
   return prediction;
 }
 
@@ -29,7 +31,8 @@ report::Prediction run(const config::Scenario& scenario, const Plan& plan, Plann
 
 report::Prediction predict(config::Scenario& scenario, PredictOptions options) {
   Planner planner(std::move(options.trace_rows));
-  return predict(scenario, planner.plan(scenario, options.progress), planner, options);
+  const Plan plan = planner.plan(scenario, within_memory(scenario, options.progress));
+  return predict(scenario, plan, planner, options);
 }
 
 report::Prediction predict(const config::Scenario& scenario, const Plan& plan, Planner& planner,

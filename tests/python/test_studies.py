@@ -33,7 +33,9 @@ def test_a_recommendation_runs_under_predict_with_the_metrics_of_its_row():
     run = servecast.predict(found.configurations[0])
     assert run.summary["slo_met"]
     assert run.configuration["engine"]["hardware"] == "h100_sxm"
-    (best,) = [row for row in found.rows if row["candidate_id"] == found.summary["views"]["top_n"][0]]
+    (best,) = [
+        row for row in found.rows if row["candidate_id"] == found.summary["views"]["top_n"][0]
+    ]
     assert best["p99_ttft_ms"] == run.summary["p99_ttft_ms"]
     assert "h100" in repr(found)
     assert found._repr_html_().startswith("<table>")
@@ -42,6 +44,11 @@ def test_a_recommendation_runs_under_predict_with_the_metrics_of_its_row():
 def test_a_limit_that_nothing_meets_raises():
     with pytest.raises(servecast.Error, match="TTFT"):
         servecast.recommend(**DEPLOYMENT, trace=ROWS, slo="p99_ttft<1ms")
+
+
+def test_a_target_and_a_cap_on_gpus_steer_the_search():
+    found = servecast.recommend(**DEPLOYMENT, **LOAD, target="throughput", max_gpus=2)
+    assert max(row["used_gpus"] for row in found.summary["candidates"]) == 2
 
 
 def test_capacity_gives_its_curve():

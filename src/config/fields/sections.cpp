@@ -28,14 +28,14 @@ constexpr auto kResources = std::to_array<Field>({
     positive("shutdown_timeout_seconds", kMaxSeconds,
              "Has nothing to act on: there is no supervised process to stop.")
         .by_default("5"),
-    positive("memory_limit_gb", 1e9, "Most memory for the simulator.").or_word("auto").not_yet(),
-    number("reserve_memory_gb", 0, 1e9, "Memory left to others.").by_default("1").not_yet(),
-    number("reserve_memory_fraction", 0, 1, "Share of memory left to others.")
-        .by_default("0")
-        .not_yet(),
+    positive("memory_limit_gb", 1e9,
+             "Most memory for the process. With auto, the next three keys set it, from 0.5 GB up.")
+        .or_word("auto"),
+    number("reserve_memory_gb", 0, 1e9, "Memory left to others.").by_default("1"),
+    number("reserve_memory_fraction", 0, 1, "Share of the machine's memory left to others.")
+        .by_default("0"),
     positive("available_memory_fraction", 1, "Share of free memory that may be used.")
-        .by_default("0.9")
-        .not_yet(),
+        .by_default("0.9"),
 });
 
 }  // namespace

@@ -59,6 +59,11 @@ std::optional<Error> try_to_plan(Variant& variant, Planner& planner, const Progr
   return error;
 }
 
+Error::Kind kind_of(const Outcome& failure) {
+  return failure.status == Outcome::Status::kOutOfMemory ? Error::Kind::kResources
+                                                         : Error::Kind::kRun;
+}
+
 /// Within the `cpu_limit` of every variant.
 int thread_count(int wanted, const std::vector<Variant>& variants) {
   double threads = wanted > 0 ? wanted : available_threads();
@@ -101,7 +106,7 @@ void read_limits(Variant& variant) {
 void take_outcomes(Variant& variant, std::span<const Outcome> outcomes) {
   if (!variant.is_saved && !outcomes.empty()) {
     if (outcomes.front().status != Outcome::Status::kDone)
-      variant.failure = Error(Error::Kind::kRun, outcomes.front().error);
+      variant.failure = Error(kind_of(outcomes.front()), outcomes.front().error);
     variant.summary = read_summary_line(outcomes.front().summary);
     outcomes = outcomes.subspan(1);
   }

@@ -12,6 +12,7 @@
 #include "config/load.h"
 #include "report/json_report.h"
 #include "report/limits.h"
+#include "study/runs/memory_budget.h"
 #include "study/runs/threads.h"
 #include "study/simulate.h"
 
@@ -66,7 +67,8 @@ Outcome describe(const report::Prediction& prediction, const Job& job) {
   return outcome;
 }
 
-Outcome run_job(Job job, Planner& planner, const Progress& progress) {
+Outcome run_job(Job job, Planner& planner, const Progress& check) {
+  const Progress progress = within_memory(job.scenario, check);
   Status on_failure = Status::kRefused;
   return attempt(on_failure, [&] {
     const Plan plan = planner.plan(job.scenario, progress);

@@ -1,0 +1,55 @@
+#include "cli/commands.h"
+
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "base/spelling.h"
+#include "cli/terminal.h"
+
+namespace servecast::cli {
+namespace {
+
+constexpr const char* kCompletionExamples = R"(Examples, for the shell's start-up file:
+  eval "$(servecast completion bash)"
+  eval "$(servecast completion zsh)"
+  servecast completion fish | source)";
+
+// Each passes on the words typed so far, and offers files where servecast offers nothing.
+constexpr std::string_view kBash = R"sh(_servecast() {
+  mapfile -t COMPREPLY < <("$1" "${COMP_WORDS[@]:1:COMP_CWORD-1}" "--complete=$2" 2>/dev/null)
+}
+complete -o default -F _servecast servecast
+)sh";
+
+constexpr std::string_view kZsh = R"sh(_servecast() {
+  local -a found
+  found=(${(f)"$("$words[1]" "${(@)words[2,CURRENT-1]}" "--complete=$PREFIX" 2>/dev/null)"})
+  if (( $#found )); then compadd -a found; else _files; fi
+}
+compdef _servecast servecast
+)sh";
+
+constexpr std::string_view kFish = R"sh(function __servecast_complete
+  set -l words (commandline -opc)
+  set -l word (commandline -ct)
+  set -l found (servecast $words[2..] "--complete=$word" 2>/dev/null)
+  if set -q found[1]; printf '%s\n' $found; else; __fish_complete_path "$word"; end
+end
+complete -c servecast -f -a '(__servecast_complete)'
+)sh";
+
+}  // namespace
+
+void define_completion(Command& command) {
+  command.examples(kCompletionExamples);
+  command.arguments("SHELL", "bash, zsh or fish", 1, 1, [](const std::string& shell) {
+    if (shell == "bash") return print_answer(kBash);
+    if (shell == "zsh") return print_answer(kZsh);
+    if (shell == "fish") return print_answer(kFish);
+    fail_usage("there is completion for bash, zsh and fish, not for {}", printable(shell));
+  });
+  command.suggest([] { return std::vector<std::string>{"bash", "zsh", "fish"}; });
+}
+
+}  // namespace servecast::cli

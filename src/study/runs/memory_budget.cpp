@@ -1,0 +1,85 @@
+#include "study/runs/memory_budget.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <fstream>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "base/error.h"
+#include "config/field.h"
+
+namespace servecast::study {
+namespace {
+
+/// A process this small is not what fills a machine, so only a stated limit stops it.
+constexpr double kAlwaysAllowedGb = 0.5;
+
+/// A line such as `MemTotal: 8000 kB`.
+double gigabytes_in(const char* path, std::string_view name) {
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);)
+    if (line.starts_with(name)) return std::stod(line.substr(name.size())) * 1024 / 1e9;
+  return 0;
+}
+
+class MemoryBudget {
+ public:
+  explicit MemoryBudget(const config::Value& document) {
+    if (const config::Value* resources = document.find_path("execution.resources"))
+      resources_ = *resources;
+  }
+
+  void check() const {
+    const double held = gigabytes_in("/proc/self/status", "RssAnon:");
+    if (const std::optional<double> limit = setting("memory_limit_gb")) {
+      if (held > *limit) refuse(*limit, "memory_limit_gb allows");
+    } else if (held > kAlwaysAllowedGb) {
+      const double usable = held + gigabytes_in("/proc/meminfo", "MemAvailable:");
+      const double reserve = std::max(setting("reserve_memory_gb").value_or(0),
+                                      setting("reserve_memory_fraction").value_or(0) *
+                                          gigabytes_in("/proc/meminfo", "MemTotal:"));
+      const double spare =
+          std::min(setting("available_memory_fraction").value_or(1) * usable, usable - reserve);
+      if (held > spare) refuse(std::max(spare, kAlwaysAllowedGb), "this machine can spare");
+    }
+  }
+
+ private:
+  std::optional<double> setting(std::string_view key) const {
+    if (const config::Value* written = resources_.find_path(key)) return written->as_number();
+    const auto section =
+        std::ranges::find(config::sections(), "execution.resources.", &config::Section::prefix);
+    return std::ranges::find(section->fields, key, &config::Field::path)
+        ->default_value()
+        .as_number();
+  }
+
+  [[noreturn]] static void refuse(double limit_gb, std::string_view source) {
+    throw Error(Error::Kind::kResources,
+                fmt::format("the run needs more than the {:.3g} GB of memory that {}; simulate "
+                            "fewer requests or workers, or change execution.resources",
+                            limit_gb, source));
+  }
+
+  config::Value resources_;
+};
+
+}  // namespace
+
+Progress within_memory(const config::Scenario& scenario, Progress progress) {
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds kInterval{50};
+  return [budget = MemoryBudget(scenario.written), progress = std::move(progress), kInterval,
+          due = Clock::now() + kInterval](std::string_view stage, double share) mutable {
+    progress(stage, share);
+    if (Clock::now() < due) return;
+    budget.check();
+    due = Clock::now() + kInterval;
+  };
+}
+
+}  // namespace servecast::study
