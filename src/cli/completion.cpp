@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/error.h"
 #include "base/spelling.h"
@@ -10,10 +11,10 @@
 namespace servecast::cli {
 namespace {
 
-constexpr const char* kCompletionExamples = R"(Examples, for the shell's start-up file:
+constexpr const char* kCompletionExamples = R"sh(Examples, for the shell's start-up file:
   eval "$(servecast completion bash)"
   eval "$(servecast completion zsh)"
-  servecast completion fish | source)";
+  servecast completion fish | source)sh";
 
 // Each passes on the words typed so far, and offers files where servecast offers nothing.
 constexpr std::string_view kBash = R"sh(_servecast() {
@@ -39,16 +40,19 @@ end
 complete -c servecast -f -a '(__servecast_complete)'
 )sh";
 
+std::string_view script_for(std::string_view shell) {
+  if (shell == "bash") return kBash;
+  if (shell == "zsh") return kZsh;
+  if (shell == "fish") return kFish;
+  fail_usage("there is completion for bash, zsh and fish, not for {}", printable(shell));
+}
+
 }  // namespace
 
 void define_completion(Command& command) {
   command.examples(kCompletionExamples);
-  command.arguments("SHELL", "bash, zsh or fish", 1, 1, [](const std::string& shell) {
-    if (shell == "bash") return print_answer(kBash);
-    if (shell == "zsh") return print_answer(kZsh);
-    if (shell == "fish") return print_answer(kFish);
-    fail_usage("there is completion for bash, zsh and fish, not for {}", printable(shell));
-  });
+  command.arguments("SHELL", "bash, zsh or fish", 1, 1,
+                    [](const std::string& shell) { print_answer(script_for(shell)); });
   command.suggest([] { return std::vector<std::string>{"bash", "zsh", "fish"}; });
 }
 

@@ -46,7 +46,11 @@ Value mapping_of(const std::vector<BoundField>& fields) {
 
 Value resolved_document(const Scenario& scenario) {
   Scenario bindable = scenario;
-  return mapping_of(bind_fields(bindable));
+  Value document = mapping_of(bind_fields(bindable));
+  // No part of a simulation, but runs made from this document must keep within it.
+  if (const Value* execution = scenario.written.find("execution"))
+    document.set("execution", *execution);
+  return document;
 }
 
 std::string resolved_yaml(const Scenario& scenario) { return to_yaml(resolved_document(scenario)); }

@@ -30,7 +30,7 @@ def offered(servecast, line):
         ("predict --trace ", []),
         ("data li", ["list"]),
         ("completion f", ["fish"]),
-        ("route --por", ["--port"]),
+        ("observe --hel", ["--help"]),
     ],
 )
 def test_bash_completes_commands_flags_and_values(servecast, line, words):

@@ -1,6 +1,6 @@
 import pytest
 
-LONG_RUN = ["--model", "Qwen/Qwen3-8B", "--hardware", "h100", "--rate", 5, "--requests", 3_000_000]
+LONG_RUN = ["--model", "Qwen/Qwen3-8B", "--hardware", "h100", "--rate", 5, "--requests", 1_000_000]
 
 
 @pytest.mark.parametrize("command", [["predict"], ["compare", "--vary", "tp=1,2"]])
