@@ -6,24 +6,7 @@ from pathlib import Path
 import pytest
 
 CHECKER = Path(__file__).resolve().parents[2] / "../shared/bin/check-cases"
-GROUPS = [
-    "cli-*",
-    "error-[!g]*",
-    "memory-*",
-    "vllm-*",
-    "sglang-*",
-    "trtllm-*",
-    "pd-*",
-    "afd-*",
-    "epd-*",
-    "spec-*",
-    "state-*",
-    "router-*",
-    "planner-*",
-    "session-*",
-    "trace-[!d]*",
-    "real-mooncake-*",
-]
+GROUPS = sorted({path.name.split("-")[0] + "-*" for path in CHECKER.parent.glob("../cases/*-*")})
 
 
 @pytest.mark.skipif(not CHECKER.exists(), reason="AISimulate's recorded answers are not here")
