@@ -34,9 +34,9 @@ TEST(Corrections, EachFactorScalesItsOwnPart) {
   const auto timer =
       corrected(std::make_unique<WindowedEstimator>(),
                 {.decode = 2, .decode_batch_exponent = 0.5, .context = 3, .prefill = 0.5});
-  EXPECT_NEAR(to_ms(timer->pass_time(batch_of(16, 16 * 50))), 2 * 5 + 3 * 0.5, 1e-4);
-  EXPECT_NEAR(to_ms(timer->pass_time(batch_of(64, 64 * 50))), 4 * 5 + 3 * 0.5, 1e-4);
-  PassLoad mixed = batch_of(16, 16 * 50);
+  EXPECT_NEAR(to_ms(timer->pass_time(batch_of(16, 800))), 2 * 5 + 3 * 0.5, 1e-4);
+  EXPECT_NEAR(to_ms(timer->pass_time(batch_of(64, 3200))), 4 * 5 + 3 * 0.5, 1e-4);
+  PassLoad mixed = batch_of(16, 800);
   mixed.add_chunk(0, 1000);
   EXPECT_NEAR(to_ms(timer->pass_time(mixed)), 2 * 5 + 3 * 0.5 + 0.5 * 20, 1e-4);
 }

@@ -30,7 +30,7 @@ struct Axis {
 constexpr auto kAxes = std::to_array<Axis>({
     {&Exposure::input_tokens, "prompts of ", " tokens"},
     {&Exposure::output_tokens, "outputs of ", " tokens"},
-    {&Exposure::in_flight, "", " requests in flight per worker"},
+    {&Exposure::in_flight, "", " in flight per worker"},
 });
 
 std::pair<double, double> extent(const Calibration& calibration, const Axis& axis) {

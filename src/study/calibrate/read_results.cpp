@@ -67,6 +67,7 @@ bool is_column_name(std::string_view written) {
 
 [[noreturn]] void refuse_columns(const std::string& name, const io::Row& row) {
   std::vector<std::string_view> columns;
+  columns.reserve(row.fields.size());
   for (const io::Field& field : row.fields) columns.push_back(field.name);
   fail_run(
       "{} holds no measured latencies; it has {}. Give results of AIPerf, vllm bench serve or "

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <numbers>
 #include <span>
 #include <utility>
 
@@ -57,7 +58,7 @@ void complete(RunSummary& run, const Value& root) {
 /// Uniform while that leaves no length near 0, and with a long tail beyond.
 std::string lengths_yaml(std::string_view side, const MeasuredLengths& lengths) {
   const std::int64_t mean = std::max<std::int64_t>(std::llround(lengths.mean), 1);
-  const std::int64_t reach = std::llround(lengths.stddev * std::sqrt(3));
+  const std::int64_t reach = std::llround(lengths.stddev * std::numbers::sqrt3);
   if (reach == 0) return fmt::format("{}_tokens: {}", side, mean);
   if (4 * reach <= 3 * mean)
     return fmt::format("{}_distribution: {{type: uniform, min: {}, max: {}}}", side, mean - reach,
