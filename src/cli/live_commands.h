@@ -9,6 +9,7 @@ namespace servecast::cli {
 /// The commands that `servecast` hands to `servecast-live`, so that it loads none of their
 /// libraries. live/commands.cpp defines them.
 inline constexpr std::initializer_list<Entry> kLiveCommands = {
+    {"serve", "Stand in for a deployment: its API, pace, metrics and KV events"},
     {"observe", "Follow the KV events and hit rate of running servers"},
 };
 

@@ -63,6 +63,18 @@ void Cluster::cancel(workload::RequestId id) {
   if (serving_.has_queue()) release_queued();
 }
 
+bool Cluster::restart_workers() {
+  if (ledger_.oldest()) return false;
+  for (Pool* pool : {prefill_.get(), &serving_}) {
+    for (std::uint32_t replica = 0; pool != nullptr && replica < pool->replicas(); ++replica) {
+      if (pool->state(replica) != WorkerState::kActive) continue;
+      pool->stop(replica, WorkerState::kDown);
+      pool->start(replica);
+    }
+  }
+  return true;
+}
+
 void Cluster::route(const workload::Request& request) {
   if (encoders_ && ledger_[request.id].canceled) {
     end({.id = request.id, .status = workload::Status::kCanceled});

@@ -38,6 +38,9 @@ class Cluster {
   /// Ends a request at once, if it has not ended; the engines free it when they next plan. Its
   /// outcome does not count its tokens.
   void cancel(workload::RequestId id);
+  /// Gives every active worker new engines and empty caches. False, and nothing happens, while it
+  /// has a request.
+  bool restart_workers();
   /// `kNever` if only a new request could make anything happen to a request.
   Time next_event_time() const;
   void advance_to(Time time);

@@ -9,7 +9,7 @@ namespace servecast::cli {
 
 void run_program(int argc, char** argv) {
   const std::map<std::string_view, void (*)(Command&)> definitions = {
-
+      {"serve", define_serve},
       {"observe", define_observe},
   };
   std::vector<Entry> commands = kLiveCommands;

@@ -5,6 +5,7 @@
 /// Each declares a command's options and what it does, in the file of its name.
 namespace servecast::cli {
 
+void define_serve(Command& command);
 void define_observe(Command& command);
 
 }  // namespace servecast::cli
