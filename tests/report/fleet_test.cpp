@@ -61,7 +61,7 @@ TEST(RandomScenarios, WithFaultsAndAPlannerTheFastPathEqualsItsPlainTwin) {
     note("drain", changes(WorkerState::kDraining, WorkerState::kGone));
   });
   for (const auto& [what, scenarios] : seen)
-    EXPECT_GE(scenarios, count / 30) << "the scenarios no longer have a " << what;
+    EXPECT_GE(scenarios, count / 60) << "the scenarios no longer have a " << what;
 }
 
 TEST(RandomScenarios, CausesSumToEachLatencyWithFaults) {

@@ -80,11 +80,11 @@ workload::AgentTraffic draw_agents(Dice& dice) {
   return agents;
 }
 
-/// A timed profile is refused if its plays all end as they start, as when the engine drawn rejects
-/// each first prompt. Such a scenario runs its snapshots once instead.
+}  // namespace
+
 void drop_stalled_profile(RandomScenario& scenario, Tokens image_tokens) {
-  auto& agents = std::get<workload::AgentTraffic>(scenario.traffic.source);
-  if (!agents.snapshot || !agents.snapshot->profile) return;
+  auto* agents = std::get_if<workload::AgentTraffic>(&scenario.traffic.source);
+  if (!agents || !agents->snapshot || !agents->snapshot->profile) return;
   workload::PrefixTree tree;
   auto clients = workload::make_workload(scenario.traffic, tree);
   if (image_tokens > 0) clients = with_images(std::move(clients), image_tokens, tree);
@@ -92,11 +92,9 @@ void drop_stalled_profile(RandomScenario& scenario, Tokens image_tokens) {
     report::record_run(scenario.deployment, tree, *clients, {.cap = scenario.cap});
   } catch (const Error& error) {
     if (std::string_view(error.what()).find("ends as it starts") == std::string_view::npos) throw;
-    agents.snapshot->profile.reset();
+    agents->snapshot->profile.reset();
   }
 }
-
-}  // namespace
 
 RandomScenario draw_agent_scenario(std::uint64_t seed, Tokens image_tokens) {
   RandomScenario scenario = testing::draw_scenario(seed);

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "report/random_agents.h"
 #include "scaling/settings.h"
 #include "support/dice.h"
 
@@ -53,10 +54,10 @@ RandomScenario with_random_fleet(RandomScenario scenario, std::uint64_t seed) {
   for (int faults = kind > 0 ? dice.between(1, 5) : 0; faults > 0; --faults)
     deployment.faults.push_back(draw_fault(dice, deployment));
   deployment.retries = {dice.one_of({0, 1, 3, 3}), dice.chance(0.8)};
-  if (kind == 2) return scenario;
-  deployment.planner = std::make_shared<const scaling::Settings>(draw_planner(dice));
+  if (kind < 2) deployment.planner = std::make_shared<const scaling::Settings>(draw_planner(dice));
   for (cluster::PoolSettings* pool : {&deployment.first(), &deployment.serving})
     pool->startup = from_ms(dice.one_of({0.0, 20.0, 133.0}));
+  drop_stalled_profile(scenario);
   return scenario;
 }
 

@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "model/load.h"
 #include "report/causes.h"
+#include "report/random_fleet.h"
 #include "report/random_scenario.h"
 #include "report/record_run.h"
 #include "report/ttft_stages.h"
@@ -27,6 +28,8 @@ class StagedScenario {
     if (chance(0.5)) add_images();
     vary_timer(scenario_.deployment.serving);
   }
+
+  void add_fleet(std::uint64_t seed) { scenario_ = testing::with_random_fleet(scenario_, seed); }
 
   RunRecord run(bool fast_forward) {
     scenario_.deployment.machinery.fast_forward = fast_forward;
@@ -146,6 +149,19 @@ TEST(RandomScenarios, WithStagesTheFastPathEqualsItsPlainTwin) {
     expect_same(fast, scenario.run(false));
     expect_stages_in_order(fast);
   }
+}
+
+TEST(RandomScenarios, StagesComeAndGoWithTheirWorkers) {
+  ByCause<Duration> totals;
+  testing::for_each_seed(100, [&](std::uint64_t seed) {
+    StagedScenario scenario(seed);
+    scenario.add_fleet(seed);
+    const RunRecord fast = scenario.run(true);
+    expect_same(fast, scenario.run(false));
+    for (const TtftStage& stage : ttft_stages(fast)) EXPECT_GE(stage.mean_ms, 0) << stage.name;
+    scenario.expect_exact_causes(totals);
+  });
+  EXPECT_GT(totals[Cause::kFault], Duration{});
 }
 
 TEST(RandomScenarios, CausesSumToEachLatencyWithStages) {
