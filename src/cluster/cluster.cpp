@@ -120,15 +120,21 @@ Time Cluster::next_event_time() const {
   if (serving_.has_due_plans() || (prefill_ && prefill_->has_due_plans()) ||
       (encoders_ && encoders_->has_due_batches()))
     return instant_.now;
-  return supervisor_ ? supervisor_->next_stop(next_work_end()) : next_work_end();
+  if (supervisor_) [[unlikely]]
+    return supervisor_->next_stop(next_work_end());
+  return next_work_end();
 }
 
 void Cluster::advance_to(Time time) {
   ensure(time >= instant_.now, "time never runs backwards");
   do {
     start_passes();
-    if (supervisor_) let_planner_decide();
-    Time next = std::min(next_end(), time);
+    Time next = time;
+    if (supervisor_) [[unlikely]] {
+      let_planner_decide();
+      next = std::min(next, supervisor_->next_event());
+    }
+    next = std::min(next, next_work_end());
     if (next > instant_.now) next = serving_.scrape(prefill_ ? prefill_->scrape(next) : next);
     if (next > survey_at_) survey_at_ = observer_.on_lull(next);
     instant_ = {.now = next, .started = next == instant_.now};
@@ -147,10 +153,6 @@ void Cluster::check_drained() {
         "will free; give the workers more KV cache",
         to_ms(instant_.now), *stuck);
   ensure(serving_.drained() && (!prefill_ || prefill_->drained()), "ended requests hold nothing");
-}
-
-Time Cluster::next_end() const {
-  return supervisor_ ? std::min(next_work_end(), supervisor_->next_event()) : next_work_end();
 }
 
 Time Cluster::next_work_end() const {
@@ -190,7 +192,8 @@ void Cluster::end_passes() {
     });
   }
   serving_.end_passes([&](std::uint32_t worker, Passes passes) {
-    if (supervisor_) supervisor_->on_passes(serving_, worker, passes);
+    if (supervisor_) [[unlikely]]
+      supervisor_->on_passes(serving_, worker, passes);
     for (std::size_t dp_rank = 0; dp_rank < passes.size(); ++dp_rank) {
       for (const engine::Pass::Ending& ending : passes[dp_rank].ended) {
         Outcome outcome = ending.outcome;
@@ -202,9 +205,13 @@ void Cluster::end_passes() {
   });
   if (!tiers_.empty()) end_transfers();
   if (has_stages_) end_stages();
-  if (supervisor_) supervisor_->strike();
-  if (handoffs_) handoffs_->advance();
-  if (supervisor_) supervisor_->follow_up();
+  if (supervisor_) [[unlikely]] {
+    supervisor_->strike();
+    if (handoffs_) handoffs_->advance();
+    supervisor_->follow_up();
+  } else if (handoffs_) {
+    handoffs_->advance();
+  }
   if (serving_.has_queue()) release_queued();
 }
 

@@ -72,8 +72,7 @@ class Cluster {
   void follow(const Placement& placement, const workload::Request& request);
   void release_queued();
   void release_bookings(const workload::Outcome& outcome);
-  Time next_end() const;
-  /// The same, but for what a supervisor has planned.
+  /// It leaves out what a supervisor has planned.
   Time next_work_end() const;
   Time next_stage_end() const;
   void start_passes();
