@@ -79,7 +79,8 @@ void Supervisor::follow_up() {
   if (!retries_) return;
   const Handoffs* handoffs = cluster_.handoffs_.get();
   const auto is_free = [&](RequestId id) { return handoffs == nullptr || !handoffs->has(id); };
-  for (const RequestId id : retries_->take_due(cluster_.now(), is_free)) retry(*retries_, id);
+  Retries& retries = *retries_;
+  for (const RequestId id : retries.take_due(cluster_.now(), is_free)) retry(retries, id);
 }
 
 bool Supervisor::is_tick_due() const {

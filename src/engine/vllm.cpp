@@ -98,6 +98,11 @@ class Vllm final : public OffloadingScheduler {
     if (!settings_.rules.plain_handoff) --sequence.computed;
   }
 
+  std::int32_t blocks_to_emit(const Sequence& sequence) const override {
+    return blocks_for(sequence.length() +
+                      (reserves_bursts_ ? std::min(1, sequence.remaining()) : lookahead_));
+  }
+
  private:
   struct Step {
     Tokens tokens = 0;
@@ -325,11 +330,6 @@ class Vllm final : public OffloadingScheduler {
 
   std::int64_t blocks_alone(const Sequence& sequence) const {
     return blocks_to_emit(sequence) + state_alone(sequence.length(), sequence.remaining());
-  }
-
-  std::int32_t blocks_to_emit(const Sequence& sequence) const override {
-    return blocks_for(sequence.length() +
-                      (reserves_bursts_ ? std::min(1, sequence.remaining()) : lookahead_));
   }
 
   // The last token is always computed, since its logits give the next.
