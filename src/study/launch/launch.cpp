@@ -84,9 +84,9 @@ std::string launch_commands(const config::Scenario& scenario, const Plan& plan) 
   launch::Settings settings(scenario);
   std::vector<std::string> lines;
   for (const launch::Server& server : launch::make_servers(scenario, plan.pools, settings)) {
-    std::string line = launch::shell_line(server.command());
+    std::string line = launch::shell_lines(server.command());
     if (server.backend == Backend::kTrtllm)
-      line = fmt::format("echo {0} >trtllm-{1}.yaml && {2} --config trtllm-{1}.yaml",
+      line = fmt::format("echo {0} >trtllm-{1}.yaml &&\n{2} --config trtllm-{1}.yaml",
                          launch::shell_word(to_json(server.options)), server.name(), line);
     lines.push_back(std::move(line));
   }

@@ -27,7 +27,7 @@ struct Launch {
 Launch write_launch(config::Scenario scenario, LaunchTarget target,
                     const Progress& progress = ignore_progress);
 
-/// A shell line that starts one worker, for each role; empty if no engine can run the scenario.
+/// A shell command that starts one worker, for each role; empty if no engine can run the scenario.
 /// `scenario` is as `make_plan` left it.
 std::string launch_commands(const config::Scenario& scenario, const Plan& plan);
 

@@ -10,7 +10,8 @@ namespace servecast::study::launch {
 namespace {
 
 bool is_plain(unsigned char letter) {
-  return std::isalnum(letter) != 0 || std::string_view("_-./:,=+@").find(letter) != std::string::npos;
+  return std::isalnum(letter) != 0 ||
+         std::string_view("_-./:,=+@").find(letter) != std::string::npos;
 }
 
 /// Whether it has a character that could end a line or a comment, or that a terminal would obey.
@@ -39,6 +40,25 @@ std::string shell_line(const Words& words) {
   Words quoted;
   for (const std::string& word : words) quoted.push_back(shell_word(word));
   return fmt::to_string(fmt::join(quoted, " "));
+}
+
+std::string shell_lines(const Words& words) {
+  constexpr std::size_t kWidth = 98;
+  std::vector<Words> flags;
+  for (const std::string& word : words) {
+    if (flags.empty() || word.starts_with("--")) flags.emplace_back();
+    flags.back().push_back(word);
+  }
+  Words lines;
+  for (const Words& flag : flags) {
+    const std::string text = shell_line(flag);
+    if (lines.empty() || lines.back().size() + text.size() >= kWidth) {
+      lines.push_back((lines.empty() ? "" : "  ") + text);
+    } else {
+      lines.back() += ' ' + text;
+    }
+  }
+  return fmt::to_string(fmt::join(lines, " \\\n"));
 }
 
 std::string double_dollars(std::string_view text) {

@@ -19,6 +19,8 @@ inline void append(Words& words, const Words& more) {
 std::string shell_word(std::string_view word);
 /// Such words between spaces.
 std::string shell_line(const Words& words);
+/// The same, on lines that end in a backslash and break before flags.
+std::string shell_lines(const Words& words);
 
 /// `text` for Compose and Kubernetes, which would put variables in place of a lone `$`.
 std::string double_dollars(std::string_view text);

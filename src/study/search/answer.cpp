@@ -12,6 +12,7 @@
 #include "report/figures.h"
 #include "report/limits.h"
 #include "study/runs/results.h"
+#include "study/search/goal.h"
 
 namespace servecast::study {
 namespace {
@@ -32,6 +33,12 @@ std::string count_of(double candidates) {
 
 std::string describe_score(const Recommendation& recommendation, const Candidate& candidate) {
   const std::string gpus = counted(candidate.gpus, "GPU");
+  if (recommendation.is_elastic && recommendation.sizes_fleet)
+    return fmt::format("{} on average, starting with {}",
+                       recommendation.target == "min_gpus"
+                           ? rounded(-candidate.score) + " GPUs"
+                           : report::dollars(-candidate.score) + " an hour",
+                       gpus);
   if (recommendation.target == "min_gpus") return gpus;
   if (recommendation.sizes_fleet)
     return fmt::format("{} at {} an hour", gpus, report::dollars(candidate.cost));
@@ -74,6 +81,7 @@ void add_winner(const Recommendation& recommendation, Page& page) {
 
 /// Of those that miss, the dearest that is cheaper than the best.
 const Candidate* next_smaller(const Recommendation& recommendation) {
+  if (!recommendation.sizes_fleet || recommendation.is_elastic) return nullptr;
   const Candidate& best = recommendation.best();
   const Candidate* next = nullptr;
   const auto key = [&](const Candidate& of) {
@@ -111,14 +119,14 @@ void add_best(const Recommendation& recommendation, Page& page) {
   if (!recommendation.limits.empty())
     page.entry("Holds", describe_reached(best.outcome, recommendation.limits));
   if (!recommendation.headroom.empty()) page.entry("Headroom", recommendation.headroom);
-  if (const Candidate* next = recommendation.sizes_fleet ? next_smaller(recommendation) : nullptr)
+  if (const Candidate* next = next_smaller(recommendation))
     page.entry("Next smaller", fmt::format("{}, as {}: {}.", describe_score(recommendation, *next),
                                            next->layout(), next->reason));
   if (const std::string cost = describe_cost(best.outcome); !cost.empty()) page.entry("Cost", cost);
   const double tokens = metrics["output_throughput_tok_s"];
   page.entry("Throughput", fmt::format("{} requests/s, {} output tokens/s ({} per GPU)",
                                        rounded(metrics["request_throughput_rps"]), rounded(tokens),
-                                       rounded(tokens / best.gpus)));
+                                       rounded(tokens / search::mean_gpus(metrics))));
   if (const std::optional<double> good = metrics.find("goodput_completed_requests"))
     page.entry("Goodput",
                report::percent(*good / metrics["num_requests"]) + " of requests meet the SLA");
@@ -177,7 +185,7 @@ void add_ranking(const Recommendation& recommendation, Page& page) {
     const Metrics& metrics = candidate.outcome.metrics;
     const double per_gpu = recommendation.is_pareto()
                                ? candidate.score
-                               : metrics["output_throughput_tok_s"] / candidate.gpus;
+                               : metrics["output_throughput_tok_s"] / search::mean_gpus(metrics);
     const std::array cells = {report::grouped(candidate.gpus), rounded(per_gpu),
                               figure_of(recommendation, candidate).second,
                               time_span(metrics["p99_ttft_ms"]), time_span(metrics["p99_tpot_ms"])};

@@ -1,7 +1,6 @@
 // Estimates say where to look, short runs rank and tune, and full runs decide.
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <set>
 #include <utility>
 
@@ -10,7 +9,6 @@
 namespace servecast::study::search {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 /// How far below the best a candidate's estimate, and its short run, may be and still be tried.
 constexpr double kEstimateMargin = 1.08;
 constexpr double kShortMargin = 1.03;

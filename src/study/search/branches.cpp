@@ -34,6 +34,7 @@ std::uint32_t first_guess_of(const Dimension& knob) {
   const config::Field* field = config::find_field(knob.key);
   Value usual = field ? field->default_value() : Value{};
   if (knob.key == "router.policy") usual.text = "kv_router";
+  if (!knob.group.empty()) usual.text = "default";
   std::uint32_t guess = domain.is_ordered() ? (domain.coarse_size() - 1) / 2 * domain.stride() : 0;
   for (std::uint32_t i = 0; i < std::min(domain.size(), 64U); ++i) {
     const Value value = domain.at(i);
@@ -78,8 +79,9 @@ std::string describe_setting(const Dimension& dimension, std::uint32_t index) {
     if (key.starts_with(start)) key.remove_prefix(start.size());
   std::string name(key);
   if (const std::size_t at = name.find("scheduler."); at != std::string::npos) name.erase(at, 10);
+  if (!dimension.group.empty()) name = fmt::format("{}.{}", name, dimension.group);
   const Value value = dimension.domain.at(index);
-  return printable(name) + '=' + printable(value.is_scalar() ? value.text : to_json(value));
+  return printable(name) + '=' + printable(value.text.empty() ? to_json(value) : value.text);
 }
 
 Space::Space(const Question& question, Planner& planner)
@@ -149,6 +151,8 @@ void Space::add_branch(config::Document document, std::vector<std::string> setti
     Layout{.afd = model::AfdLayout{}}.write(Role::kAggregated, document.root);
   if (branches_.empty() || branches_.back().scenario.engine.workers.size() != roles.size())
     config::require_known_keys(document.root);
+  // A fault names a worker, and there is only one so far.
+  document.root.erase("faults");
   try {
     std::vector<config::IdleKey> idle;
     branch.scenario = config::read_candidate(std::move(document), idle);

@@ -10,7 +10,4 @@ namespace servecast::study::search {
 void add_default_domains(config::Value& document, const std::vector<config::Role>& roles,
                          bool is_by_flags);
 
-/// Takes the planner's groups of presets out of `document`, a dimension each.
-std::vector<Dimension> take_planner_presets(config::Value& document);
-
 }  // namespace servecast::study::search

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
 
 #include "base/error.h"
 #include "base/spelling.h"
@@ -20,7 +19,6 @@ namespace {
 using Kind = Goal::Kind;
 using Latency = Limit::Latency;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kTiny = 1e-12;
 constexpr std::string_view kTokens = "output_throughput_tok_s";
 constexpr std::string_view kGoodTokens = "goodput_output_throughput_tok_s";
@@ -110,7 +108,8 @@ double tail_factor(const Limit& limit) {
 
 }  // namespace
 
-Goal::Goal(const Question& question, const config::Scenario& scenario) {
+Goal::Goal(const Question& question, const config::Scenario& scenario)
+    : is_elastic_(question.is_elastic) {
   choose_target(question, scenario);
   add_constraints(question, scenario);
   const std::string about = fmt::format("{} {}", where(question, "optimization.target"), target_);
@@ -228,16 +227,15 @@ Verdict Goal::judge(const Outcome& outcome, double cost) const {
     return {.category = "no_samples", .reason = "no request completed", .strain = kInfinity};
   Verdict verdict;
   check(outcome, verdict);
+  const double gpus = mean_gpus(metrics);
   if (sizes_fleet()) {
+    if (is_elastic_) cost = kind_ == Kind::kLowestCost ? metrics["dollars_per_hour"] : gpus;
     verdict.score = -cost;
     verdict.worth.first = 1 / cost;
     return verdict;
   }
   double value = metrics[key_];
-  if (is_per_gpu_) {
-    const double gpus = metrics["gpu_hours"] / (metrics["duration_ms"] / 3.6e6);
-    value = gpus > 0 ? value / gpus : 0;
-  }
+  if (is_per_gpu_) value = gpus > 0 ? value / gpus : 0;
   verdict.score = is_minimized_ ? -value : value;
   verdict.worth.first = is_minimized_ ? 1 / std::max(value, kTiny) : value;
   if (kind_ == Kind::kPareto) verdict.worth.second = metrics[kPerUser];
@@ -245,13 +243,15 @@ Verdict Goal::judge(const Outcome& outcome, double cost) const {
 }
 
 Worth Goal::expected_worth(const Estimate& estimate, int gpus) const {
+  if (sizes_fleet()) return {1.0 / gpus};
   const double value = estimate.*expected_ / (is_per_gpu_ ? gpus : 1);
   return {is_minimized_ ? 1 / value : value, kind_ == Kind::kPareto ? estimate.user_tok_s : 1};
 }
 
 std::optional<double> Goal::most_worth(const Estimate& estimate, const Demand& demand,
                                        int gpus) const {
-  if (kind_ != Kind::kScore || (key_ != kTokens && key_ != kGoodTokens)) return std::nullopt;
+  if (is_elastic_ || kind_ != Kind::kScore || (key_ != kTokens && key_ != kGoodTokens))
+    return std::nullopt;
   return estimate.most_rps * demand.output_tokens / (is_per_gpu_ ? gpus : 1);
 }
 
@@ -279,7 +279,9 @@ double Goal::expected_strain(const Estimator& estimator, const Point& point,
 
 bool Goal::rules_out(const Estimator& estimator, const Point& point,
                      const Estimate& estimate) const {
-  if ((must_keep_up_ && estimate.is_swamped) || least_goodput_rps_ > estimate.most_rps) return true;
+  const bool is_too_small =
+      (must_keep_up_ && estimate.is_swamped) || least_goodput_rps_ > estimate.most_rps;
+  if (is_too_small && !is_elastic_) return true;
   return std::ranges::any_of(limits_, [&](const Limit& limit) {
     if (limit.latency == Latency::kTpot) return estimate.least_tpot_ms > limit.bound_ms;
     return limit.latency != Latency::kItl &&

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,6 +12,13 @@
 #include "study/search/estimate.h"
 
 namespace servecast::study::search {
+
+inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+/// Over a run, in which a planner may change them.
+inline double mean_gpus(const Metrics& metrics) {
+  return metrics["gpu_hours"] / (metrics["duration_ms"] / 3.6e6);
+}
 
 /// How good a candidate is on each axis: above 0, and higher is better. A scalar target has one.
 struct Worth {
@@ -42,6 +50,8 @@ class Goal {
 
   Kind kind() const { return kind_; }
   bool sizes_fleet() const { return kind_ == Kind::kFewestGpus || kind_ == Kind::kLowestCost; }
+  /// Whether the search is for the least of a cost that is known before a run.
+  bool bisects_cost() const { return sizes_fleet() && !is_elastic_; }
   const std::string& target() const { return target_; }
   const std::string& label() const { return label_; }  ///< the score's unit
   bool is_latency() const { return is_minimized_; }
@@ -81,6 +91,7 @@ class Goal {
   double Estimate::* expected_ = &Estimate::output_tok_s;
   bool is_minimized_ = false;
   bool is_per_gpu_ = false;
+  bool is_elastic_;
 
   std::vector<Limit> limits_;
   std::vector<Bound> bounds_;

@@ -151,7 +151,7 @@ double search_guided(const Space& space, const Goal& goal, const Estimator& esti
                 .branches = std::move(branches),
                 .round = static_cast<std::size_t>(search.parallelism.value_or(4)),
                 .ruled_out = ruled_out};
-    const double promise = goal.sizes_fleet() ? 0 : expected_best(guide);
+    const double promise = goal.bisects_cost() ? 0 : expected_best(guide);
     guides.emplace_back(promise, std::move(guide));
   }
   std::multimap<double, Guide*, std::greater<>> by_promise;
@@ -164,11 +164,11 @@ double search_guided(const Space& space, const Goal& goal, const Estimator& esti
   std::int64_t groups_left = std::ssize(by_promise);
   for (const auto& [promise, guide] : by_promise) {
     // The likelier group comes first, and gets the larger share.
-    const double share = std::min(1.0, (goal.sizes_fleet() ? 1.0 : 1.3) / groups_left--);
+    const double share = std::min(1.0, (goal.bisects_cost() ? 1.0 : 1.3) / groups_left--);
     const std::int64_t trials_left = search.max_trials - trials.full_runs();
     trials.allow(std::min<std::int64_t>(trials_left, std::ceil(trials_left * share)));
     guide->most_work = trials.work() + std::max((work - trials.work()) * share, work / 5);
-    if (goal.sizes_fleet()) {
+    if (goal.bisects_cost()) {
       find_least_fleet(*guide);
     } else {
       find_best_score(*guide, rival);

@@ -2,7 +2,6 @@
 // shows it early, and only those that hold through two short runs get a full one.
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <utility>
 
 #include "study/search/methods.h"
@@ -10,7 +9,6 @@
 namespace servecast::study::search {
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
 /// In traffic that does not change, an opening that misses by this factor settles it.
 constexpr double kClearMiss = 1.25;
 constexpr double kGrowth = 1.35;

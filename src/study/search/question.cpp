@@ -8,6 +8,7 @@
 #include "config/fields/row.h"
 #include "config/known_keys.h"
 #include "study/search/default_domains.h"
+#include "study/search/planner_presets.h"
 
 namespace servecast::study::search {
 namespace {
@@ -202,7 +203,7 @@ bool Dimension::belongs_to(const std::vector<Role>& roles) const {
 
 void Dimension::write(std::uint32_t index, Value& document) const {
   Value value = domain.at(index);
-  if (!is_bundle) {
+  if (group.empty()) {
     document.set_path(key, std::move(value));
     return;
   }
@@ -228,7 +229,9 @@ Question read_question(config::Inputs inputs) {
   const bool is_afd = question.modes.front().text == "afd";
   if (is_afd) question.afd = take_afd_rules(document);
   take_relative_load(question);
-  std::vector<Dimension> presets = take_planner_presets(document);
+  question.is_elastic = may_scale(document);
+  std::vector<Dimension> presets;
+  if (question.is_elastic) presets = take_planner_presets(document, question.search);
 
   std::vector<Role> scheduled = roles;
   if (const Value* phase = document.find_path("engine.afd.phase"); is_afd && phase != nullptr)

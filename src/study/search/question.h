@@ -20,8 +20,8 @@ inline constexpr std::string_view kFractionKey = "traffic.load.fraction";
 struct Dimension {
   std::string key;
   config::Domain domain;
-  /// Each value is a mapping of several keys of the section `key`.
-  bool is_bundle = false;
+  /// If it is set, each value is a preset of this group: a mapping of keys of the section `key`.
+  std::string_view group{};
 
   /// Whether a deployment of these roles has the key.
   bool belongs_to(const std::vector<config::Role>& roles) const;
@@ -45,6 +45,8 @@ struct Question {
   AfdRules afd;
   /// It is by flags alone, so omitted keys are the engine's own or ours to choose.
   bool is_by_flags = false;
+  /// A planner may add and remove workers, so a candidate's fleet is only the one it starts with.
+  bool is_elastic = false;
 
   bool load_is_relative() const { return has_load_knob && knobs.front().key == kFractionKey; }
 };

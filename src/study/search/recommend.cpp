@@ -126,6 +126,7 @@ class Recommender {
     result_.score_label = goal_.label();
     result_.algorithm = question_.search.algorithm;
     result_.sizes_fleet = goal_.sizes_fleet();
+    result_.is_elastic = question_.is_elastic;
     result_.score_is_latency = goal_.is_latency();
     result_.limits = goal_.limits();
     result_.warnings = space_.warnings();

@@ -64,6 +64,7 @@ struct Recommendation {
   std::string score_label;
   config::Algorithm algorithm{};
   bool sizes_fleet = false;
+  bool is_elastic = false;  ///< a fleet's size and cost are means over its run
   bool score_is_latency = false;
   std::vector<Limit> limits;
 

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "report/figures.h"
+#include "study/search/planner_presets.h"
 
 namespace servecast::study::search {
 namespace {
@@ -216,9 +217,14 @@ std::int64_t Space::relative_concurrency(const Point& point, const Pool& pool) c
 config::Scenario Space::scenario(const Point& point, std::vector<config::IdleKey>& idle) const {
   const Branch& branch = branches_[point.branch];
   config::Document document = branch.document;
-  for (const std::uint32_t knob : branch.knobs)
-    if (question_.knobs[knob].key != kFractionKey)
-      question_.knobs[knob].write(point.knobs[knob], document.root);
+  for (const std::uint32_t index : branch.knobs) {
+    const Dimension& knob = question_.knobs[index];
+    if (!knob.group.empty() && !has_effect(knob, document.root)) {
+      idle.push_back({.key = std::string(knob.group)});
+    } else if (knob.key != kFractionKey) {
+      knob.write(point.knobs[index], document.root);
+    }
+  }
   for (std::size_t pool = 0; pool < branch.pools.size(); ++pool) {
     const config::Worker& worker = branch.scenario.engine.workers[pool];
     shape(point, pool).layout.write(worker.role, document.root);

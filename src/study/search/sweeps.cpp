@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <limits>
 #include <set>
 #include <utility>
 
@@ -10,7 +9,7 @@ namespace servecast::study::search {
 namespace {
 
 /// Random draws are from about so many fleets of a branch, at most.
-constexpr double kMostFleets = 200'000;
+constexpr double kMostDrawnFleets = 200'000;
 
 /// Runs points a round at a time.
 class Rounds {
@@ -85,7 +84,7 @@ std::vector<Urn> shuffled_fleets(const Space& space, const Goal& goal, std::stri
   std::vector<Urn> urns;
   for (std::uint32_t branch = 0; branch < space.branches().size(); ++branch)
     if (space.branches()[branch].document.root.find_path("engine.mode")->text == mode)
-      space.for_each_fleet(branch, kMostFleets,
+      space.for_each_fleet(branch, kMostDrawnFleets,
                            [&](const Point& fleet) { urns.emplace_back(fleet); });
   for (std::size_t i = urns.size(); i > 1; --i) std::swap(urns[i - 1], urns[random.below(i)]);
   if (goal.sizes_fleet())
@@ -99,7 +98,7 @@ std::vector<Urn> shuffled_fleets(const Space& space, const Goal& goal, std::stri
 void search_exhaustively(const Space& space, Trials& trials) {
   Rounds rounds(space, trials, /*trims=*/true);
   for (std::uint32_t branch = 0; branch < space.branches().size(); ++branch) {
-    space.for_each_fleet(branch, std::numeric_limits<double>::infinity(), [&](Point point) {
+    space.for_each_fleet(branch, kInfinity, [&](Point point) {
       point.knobs.resize(space.question().knobs.size());
       for (bool has_more = true; has_more; has_more = advance(space, point)) rounds.add(point);
     });

@@ -1,7 +1,6 @@
 #include "study/search/trials.h"
 
 #include <algorithm>
-#include <limits>
 #include <optional>
 #include <set>
 #include <tuple>
@@ -28,20 +27,7 @@ Verdict verdict_on_failure(const Outcome& outcome) {
                             outcome.error.find("cannot hold") != std::string::npos;
     category = lacks_room ? "kv_capacity" : "candidate_materialization";
   }
-  return {.category = category,
-          .reason = outcome.error,
-          .strain = std::numeric_limits<double>::infinity(),
-          .is_lost = true};
-}
-
-bool is_idle(const Dimension& knob, std::uint32_t index, const std::vector<config::IdleKey>& idle) {
-  const auto has = [&](const std::string& key) {
-    return std::ranges::count(idle, key, &config::IdleKey::key) > 0;
-  };
-  if (!knob.is_bundle) return has(knob.key);
-  return std::ranges::all_of(knob.domain.at(index).items, [&](const config::Value& setting) {
-    return has(knob.key + '.' + setting.key);
-  });
+  return {.category = category, .reason = outcome.error, .strain = kInfinity, .is_lost = true};
 }
 
 std::vector<const Trial*> front_of(std::vector<const Trial*> feasible) {
@@ -86,7 +72,9 @@ bool ranks_before(const Goal& goal, const Trial& one, const Trial& other) {
 
 std::optional<Opening> Trials::opening(const Point& point, const config::Scenario& scenario,
                                        Length length) const {
-  if (length == Length::kFull || estimator_ == nullptr) return std::nullopt;
+  // What a planner does later cannot be told from an opening.
+  if (length == Length::kFull || estimator_ == nullptr || space_.question().is_elastic)
+    return std::nullopt;
   const Demand& demand = estimator_->demand(point);
   const config::Traffic& traffic = scenario.traffic;
   const std::int64_t counted = count_requests(traffic);
@@ -117,8 +105,9 @@ Trials::Pending Trials::prepare(const Point& point, Length length) const {
     pending.trial.outcome = {Status::kRefused, error.what()};
   }
   for (const std::uint32_t knob : space_.branches()[point.branch].knobs) {
-    if (pending.idle.empty() || !is_idle(question.knobs[knob], point.knobs[knob], pending.idle))
-      continue;
+    const Dimension& dimension = question.knobs[knob];
+    const std::string_view name = dimension.group.empty() ? dimension.key : dimension.group;
+    if (std::ranges::count(pending.idle, name, &config::IdleKey::key) == 0) continue;
     pending.trial.idle_knobs.push_back(knob);
     pending.plain.knobs[knob] = 0;
   }
@@ -208,7 +197,7 @@ void Trials::trim(std::size_t most) {
   // A tenth of the room is for the nearest misses, which an answer needs.
   best.resize(std::min(best.size(), most - (most / 10)));
   std::set<const Trial*> kept(best.begin(), best.end());
-  const double best_cost = best.empty() ? std::numeric_limits<double>::infinity() : best[0]->cost;
+  const double best_cost = best.empty() ? kInfinity : best[0]->cost;
   std::vector<Trial*> others;
   for (Trial& trial : trials_)
     if (!trial.is_trimmed && !kept.contains(&trial)) others.push_back(&trial);
