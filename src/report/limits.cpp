@@ -54,7 +54,9 @@ std::optional<double> sample_of(const RequestRecord& request, const Limit& limit
     return limit.latency == Limit::Latency::kTtft ? ttft_ms(request) : e2e_latency_ms(request);
   }
   if (limit.latency == Limit::Latency::kTpot) return std::nullopt;
-  const Time until = limit.latency == Limit::Latency::kTtft ? request.first_token : kNever;
+  // The record drops the tokens of a request in flight, so only its time in the queue is certain.
+  const Time answered = request.end == kNever ? request.first_admission : request.first_token;
+  const Time until = limit.latency == Limit::Latency::kTtft ? answered : kNever;
   const double waited_ms = to_ms(std::min({until, request.end, run_end}) - request.arrival);
   return waited_ms > limit.bound_ms ? std::optional(waited_ms) : std::nullopt;
 }

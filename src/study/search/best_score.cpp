@@ -94,6 +94,7 @@ class BestScore {
     }
     while (trials_.work() < until(0.45) && survey_round()) continue;
     if (!is_outclassed()) climb_from_leaders(until(0.7));
+    if (!is_outclassed() && !is_pareto_) tune_in_other_branches();
     confirm();
     if (!is_outclassed() && !is_pareto_) polish();
     count_ruled_out();
@@ -209,10 +210,31 @@ class BestScore {
       add([&](Point& other) { other.knobs.front() = std::min(other.knobs.front() + 1, last); });
       add([&](Point& other) { other.knobs.front() = std::max(other.knobs.front(), 1U) - 1; });
     }
-    for (const std::uint32_t branch : guide_.branches)
-      if (guide_.branches.size() <= 8 && guide_.space.has_same_layouts(point, branch))
-        add([&](Point& other) { other.branch = branch; });
+    std::ranges::copy(in_other_branches(point), std::back_inserter(near));
     return near;
+  }
+
+  std::vector<Point> in_other_branches(const Point& point) const {
+    constexpr std::size_t kMostBranches = 8;
+    std::vector<Point> twins;
+    if (guide_.branches.size() > kMostBranches) return twins;
+    for (const std::uint32_t branch : guide_.branches) {
+      Point twin = point;
+      twin.branch = branch;
+      if (twin != point && guide_.space.has_same_layouts(point, branch) &&
+          guide_.space.has_fleet(twin))
+        twins.push_back(std::move(twin));
+    }
+    return twins;
+  }
+
+  /// The settings that suit one engine may cripple another.
+  void tune_in_other_branches() {
+    const Trial* leader = best_of(shorts_, short_front_);
+    if (!leader) return;
+    const std::vector<Point> twins = in_other_branches(leader->point);
+    run_at(twins, Length::kShort);
+    for (const Point& twin : twins) tune(twin, Length::kShort);
   }
 
   /// Tunes the best few fleets, and looks around them.

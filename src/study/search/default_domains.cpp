@@ -68,8 +68,10 @@ void add_default_domains(Value& document, const std::vector<Role>& roles, bool i
     for (const auto& [key, choices] : kAfdDomains)
       add_unless_given(std::string(key), choices, document);
   const Value* policy = document.find_path("router.policy");
+  const Value* policies = document.find_path("router.policy.choices");
   const bool may_route_by_cache =
-      policy == nullptr || policy->is_map() || policy->text == "kv_router";
+      policy == nullptr || policy->text == "kv_router" ||
+      (policies != nullptr && std::ranges::count(policies->items, "kv_router", &Value::text) > 0);
   const Value* router = document.find_path("router");
   if (router != nullptr && !router->place.file().empty() && may_route_by_cache)
     for (const auto& [key, choices] : kRouterDomains)

@@ -128,12 +128,21 @@ class LeastFleet {
     }
   }
 
+  /// Between its pools. A larger fleet may span nodes, and so have a slower one.
+  double link_speed(const Point& fleet) const {
+    const std::vector<std::optional<model::Gpu>>& gpus =
+        guide_.space.branches()[fleet.branch].specs.gpus;
+    const std::optional<model::Gpu>& gpu = gpus.back();
+    return gpus.size() > 1 && gpu ? gpu->link_gb_per_second(guide_.space.gpus(fleet)) : 0;
+  }
+
   /// Whether a fleet of the same workers, with no fewer of either, failed early.
   bool is_dominated(const Option& option) const {
     return std::ranges::any_of(hopeless_, [&](const Point& failed) {
       return failed.same_layouts(option.fleet) && failed.knobs == knobs_ &&
              failed.replicas.front() >= option.fleet.replicas.front() &&
-             failed.replicas.back() >= option.fleet.replicas.back();
+             failed.replicas.back() >= option.fleet.replicas.back() &&
+             link_speed(failed) == link_speed(option.fleet);
     });
   }
 
