@@ -121,3 +121,14 @@ def test_measurements_are_drawn_with_predictions(open_report, tmp_path):
     page = open_report("predict", *MODEL, *LOAD, "--calibration", "mine.cal", "--overwrite")
     page.get_by_role("tab", name="Measured").click()
     expect(page.locator(".legendtext", has_text="This prediction").first).to_be_visible()
+
+
+def test_a_recommendation_draws_its_candidates(open_report):
+    page = open_report("recommend", *MODEL, *LOAD, "--slo", "p99_ttft<1s", "--max-gpus", 2)
+    expect(page.locator(".legendtext").last).to_have_text("recommended")
+    expect(open_tab(page, "Candidates").locator("tbody tr").first).to_contain_text("rank 1")
+
+
+def test_a_capacity_draws_its_curve(open_report):
+    page = open_report("capacity", *MODEL, *LOAD, "--slo", "p99_ttft<200ms")
+    drawn(page.get_by_role("tabpanel"), "p99 TTFT")

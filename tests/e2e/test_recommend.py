@@ -1,0 +1,249 @@
+"""`servecast recommend`. With the fixed timing here, a worker prefills ten prompts a second."""
+
+import csv
+import json
+import shlex
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "recommend" / "goodput.yaml"
+MODEL = ["--model", "Qwen/Qwen3-8B", "--hardware", "h100", "--backend", "vllm"]
+LOAD = ["--isl", 2000, "--osl", 20, "--rate", 40, "--requests", 200]
+AGGREGATED = "--set=engine.mode=aggregated"
+WORKER = "engine.workers.aggregated"
+BY_WALL_CLOCK = ("wall_time_ms", "processed_tokens_per_s", "processed_output_tokens_per_s")
+SPACE = {
+    "engine": {
+        "model": "Qwen/Qwen3-8B",
+        "hardware": "h100",
+        "backend": "vllm",
+        "workers": {
+            "aggregated": {
+                "timing": {"type": "fixed", "prefill_ms": 100, "decode_ms": 1},
+                "parallelism": {"preset": False, "tensor": 1},
+                "scheduler": {"max_sequences": 1, "max_batched_tokens": 8192},
+            }
+        },
+    },
+    "traffic": {
+        "source": {"input_tokens": 100, "output_tokens": 1},
+        "load": {"type": "constant_rate", "requests_per_second": 45},
+        "stop": {"requests": 200},
+    },
+    "evaluation": {"slo": ["p99_ttft<150ms"]},
+}
+
+
+@pytest.fixture
+def space(tmp_path):
+    (tmp_path / "space.yaml").write_text(json.dumps(SPACE))
+    return ["-c", "space.yaml"]
+
+
+@pytest.fixture
+def recommend(servecast, tmp_path):
+    """Gives the finished process and `recommendation.json`, less what the wall clock decides."""
+
+    def run(*args, status=0):
+        done = servecast("recommend", *args, "--output-dir", "out", "--overwrite")
+        assert done.returncode == status, done.stderr
+        saved = json.loads((tmp_path / "out" / "recommendation.json").read_text())
+        for candidate in saved["candidates"]:
+            for name in BY_WALL_CLOCK:
+                candidate["metrics"].pop(name, None)
+        del saved["provenance"]
+        return done, saved
+
+    return run
+
+
+def ranked(saved):
+    by_id = {candidate["candidate_id"]: candidate for candidate in saved["candidates"]}
+    return [by_id[name] for name in saved["views"]["top_n"] + saved["views"]["pareto_front"]]
+
+
+def words(done):
+    return " ".join(done.stdout.split())
+
+
+def test_the_fewest_gpus_are_those_that_the_rate_needs(recommend, space):
+    done, saved = recommend(*space, "--gpu-price", 2)
+    assert done.stdout.startswith("Deploy: 5 GPUs at $10")
+    assert ranked(saved)[0]["slo_reached_ms"] == [pytest.approx(100, abs=2)]
+    assert 1.05 <= saved["headroom"] <= 1.15  # five workers serve 50 a second
+    assert "Next smaller 4 GPUs" in words(done)
+    assert saved["space"]["full_runs"] < saved["space"]["size"] / 2
+    spared = sum(entry["count"] for entry in saved["space"]["ruled_out"])
+    assert spared + saved["space"]["full_runs"] == saved["space"]["size"] == 32
+
+
+def test_long_outputs_do_not_count_against_the_ttft(servecast, recommend):
+    flags = [*MODEL, "--isl", 100, "--osl", 500, "--rate", 20, "--requests", 400]
+    flags += ["--slo", "p99_ttft<200ms"]
+    assert ranked(recommend(*flags, AGGREGATED)[1])[0]["used_gpus"] == 1
+    capped = servecast("predict", *flags, "--set=traffic.stop.max_virtual_time_seconds=10")
+    assert "Misses" not in capped.stdout
+
+
+def test_a_planner_is_searched_and_paid_for_by_its_mean_fleet(recommend, space, tmp_path):
+    rush = [30 * i for i in range(100)]
+    calm = [3000 + 1000 * i for i in range(100)]
+    rows = [{"timestamp": ms, "input_length": 100, "output_length": 1} for ms in rush + calm]
+    traffic = {"source": {"type": "trace", "paths": ["day.jsonl"]}}
+    traffic["load"] = {"type": "trace_timestamps"}
+    (tmp_path / "day.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (tmp_path / "space.yaml").write_text(json.dumps(SPACE | {"traffic": traffic, "planner": {}}))
+    done, saved = recommend(*space, "--max-gpus", 5)
+    best = ranked(saved)[0]
+    assert "planner.scaling_policy=load_180_5" in best["settings"]
+    assert best["used_gpus"] == 4
+    assert -best["score"] == pytest.approx(best["metrics"]["mean_gpus"], rel=0.01)
+    assert -best["score"] < 2
+    assert "GPUs on average, starting with 4" in done.stdout
+
+
+def test_the_cheaper_gpu_wins_where_both_are_as_fast(recommend, space):
+    prices = ["--gpu-price", "h100=3", "--gpu-price", "h200=2"]
+    _, saved = recommend(*space, "--hardware", "h100,h200", *prices, "--max-gpus", 6)
+    best = ranked(saved)[0]
+    assert (best["config"]["hardware_sku"], best["score"]) == ("h200_sxm", -10)
+
+
+def test_saved_files_run_with_the_metrics_of_their_rows(servecast, recommend, tmp_path):
+    done, saved = recommend(*MODEL, *LOAD, "--slo", "p99_ttft<300ms", "--max-gpus", 4)
+    assert {candidate["mode"] for candidate in ranked(saved)} == {"aggregated", "disaggregated"}
+    assert "P:D is" in words(done)
+    for rank, candidate in enumerate(ranked(saved), 1):
+        run = servecast(
+            *("predict", "-c", f"out/recommendations/{rank:04}.yaml"),
+            *("--format=json", "--output-dir=again", "--overwrite"),
+        )
+        summary = json.loads(run.stdout)
+        assert summary["slo_met"]
+        figures = {key: value for key, value in candidate["metrics"].items() if value is not None}
+        assert {key: summary[key] for key in figures} == figures
+    with (tmp_path / "out" / "recommendation.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert [json.loads(row["config_json"]) for row in rows] == [
+        candidate["config"] for candidate in saved["candidates"]
+    ]
+
+
+def test_the_launch_command_starts_the_layout_that_was_found(recommend):
+    done, saved = recommend(*MODEL, *LOAD, AGGREGATED, "--tp", 2, "--slo", "p99_ttft<1s")
+    assert saved["launch_commands"] in done.stdout
+    command = shlex.split(saved["launch_commands"].replace("\\\n", ""), comments=True)
+    assert command[:3] == ["vllm", "serve", "Qwen/Qwen3-8B"]
+    assert command[command.index("--tensor-parallel-size") + 1] == "2"
+    assert max(map(len, done.stdout.splitlines())) <= 100
+
+
+def test_the_guided_search_finds_the_optimum_on_any_number_of_threads(recommend):
+    flags = [*MODEL, *LOAD, AGGREGATED, "--target", "e2e_latency", "--max-gpus", 6]
+    _, every = recommend(*flags, "--set=optimizer.algorithm=exhaustive")
+    _, guided = recommend(*flags, "--threads", 1)
+    assert ranked(guided)[0]["score"] == pytest.approx(ranked(every)[0]["score"], rel=0.01)
+    assert len(guided["candidates"]) < len(every["candidates"])
+    assert recommend(*flags, "--threads", 2)[1] == guided
+
+
+def test_max_trials_caps_the_full_runs_of_the_example(recommend):
+    done, saved = recommend("-c", EXAMPLE, "--set=optimizer.max_trials=3")
+    assert 1 <= len(saved["candidates"]) <= 3
+    assert done.stderr == ""
+
+
+def test_no_member_of_a_front_is_beaten(recommend):
+    load = ["--isl", 500, "--osl", 20, "--concurrency", "1,8,32", "--requests", 64]
+    _, saved = recommend(*MODEL, *load, AGGREGATED, "--target", "pareto", "--max-gpus", 2)
+    points = [tuple(candidate["objectives"].values()) for candidate in saved["candidates"]]
+    front = {one for one in points if not any(a >= one[0] and b > one[1] for a, b in points)}
+    assert len(front) > 1
+    assert {tuple(candidate["objectives"].values()) for candidate in ranked(saved)} == front
+
+
+def test_the_router_is_searched(recommend, tmp_path):
+    rows = [
+        {"timestamp": 500 * i, "input_length": 4096, "output_length": 2}
+        | {"hash_ids": [8 * (i % 7) + block for block in range(8)]}
+        for i in range(28)
+    ]
+    (tmp_path / "chats.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    fleet = [*MODEL, AGGREGATED, "--tp", 1, "--replicas", 4, "--trace", "chats.jsonl"]
+    _, saved = recommend(*fleet, "--router", "round_robin,kv_router", "--target", "ttft")
+    assert "router.policy=kv_router" in ranked(saved)[0]["settings"]
+    assert any("router.policy=round_robin" in one["settings"] for one in saved["candidates"])
+
+
+def test_a_limit_that_no_fleet_holds_says_why_and_what_one_would(servecast):
+    flags = ["recommend", *MODEL, AGGREGATED, "--isl", 30000, "--osl", 2, "--rate", 0.1]
+    flags += ["--requests", 20, "--max-gpus", 2]
+    done = servecast(*flags, "--slo", "p99_ttft<50ms")
+    assert done.returncode == 1
+    assert "The p99 prompt is 30,000 tokens" in done.stderr
+    offered = done.stderr.split("It would hold --slo '")[1].split("'")[0]
+    assert servecast(*flags, "--slo", offered).returncode == 0
+
+
+def test_a_rejected_request_is_a_miss(recommend, space):
+    done, saved = recommend(*space, "--set=engine.context_length=50", status=1)
+    assert saved["views"]["top_n"] == []
+    assert "context" in done.stderr
+
+
+def test_a_candidate_that_cannot_run_is_a_row(recommend, space):
+    fractions = f"{WORKER}.kv_cache.capacity.memory_fraction={{choices: [0.05, 0.9]}}"
+    flags = [*MODEL, *LOAD, AGGREGATED, "--tp", 1, "--replicas", 4, "--set", fractions]
+    _, saved = recommend(*flags)
+    assert {one["reason_category"] for one in saved["candidates"]} == {None, "kv_capacity"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        (["--tp", 4, "--max-gpus", 2], "takes 4 GPUs, and optimization.constraints.max_candidate"),
+        (["--set=optimization.constraints.min_candidate_gpus=9", "--max-gpus=8"], "9 is above"),
+        (["--model", "deepseek-ai/DeepSeek-V3", "--tp", 1, "--dp", 1], "no layout"),
+        (["--target", "fastest"], "must be one of min_gpus"),
+        (["--target", "goodput"], "needs a bound in evaluation.sla"),
+        (["--target", "min_cost"], "--gpu-price"),
+        (["--set=optimizer.max_trails=3"], "max_trials"),
+        (["--set=engine.backend={choices: []}"], "one value or more"),
+        ([f"--set={WORKER}.scheduler.max_sequences={{range: {{min: 9, max: 1}}}}"], "is empty"),
+        ([f"--set={WORKER}.scheduler.max_sequences={{range: {{min: 1, max: 9}}}}"], "whole step"),
+        ([f"--set={WORKER}.scheduler.max_sequenses={{choices: [1, 2]}}"], "max_sequences"),
+    ],
+)
+def test_an_empty_or_contradictory_space_names_its_cause(servecast, flags, said):
+    done = servecast("recommend", *MODEL, *LOAD, *flags)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert said in done.stderr
+
+
+def test_predict_refuses_a_search(servecast):
+    done = servecast("predict", *MODEL, "--set=optimization.target=ttft")
+    assert (done.returncode, "servecast recommend" in done.stderr) == (2, True)
+
+
+def cpu_ticks(process):
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return int(fields[11]) + int(fields[12])
+
+
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_a_signal_keeps_the_best_so_far(servecast, tmp_path, space, sent, status):
+    endless = f"--set={WORKER}.scheduler.max_sequences={{range: {{min: 1, max: 9999, step: 1}}}}"
+    command = [servecast.path, "recommend", *space, endless, "--output-dir=out", "--replicas=5"]
+    command += ["--set=optimizer.algorithm=exhaustive", "--requests=5000"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and cpu_ticks(process) < 60:
+            time.sleep(0.02)
+        process.send_signal(sent)
+        assert process.communicate(timeout=60)[0].startswith("Interrupted. So far: Deploy: 5 GPUs")
+    assert process.returncode == status
+    assert json.loads((tmp_path / "out" / "recommendation.json").read_text())["interrupted"]
+    assert (tmp_path / "out" / "recommendations" / "0001.yaml").exists()
