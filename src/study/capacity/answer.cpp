@@ -103,7 +103,10 @@ std::string verdict(const Capacity& capacity) {
   const std::string load = capacity.axis.describe(point.load);
   if (!capacity.highest)
     return fmt::format("No load holds the limits. Even at {}: {}.", load, point.miss);
-  const std::string gpus = report::counted(capacity.setup.total_gpus(), "GPU");
+  const std::string gpus =
+      capacity.scenario.planner.is_enabled()
+          ? report::rounded(point.outcome.metrics.mean_gpus()) + " GPUs on average"
+          : report::counted(capacity.setup.total_gpus(), "GPU");
   if (capacity.is_unbounded)
     return fmt::format(
         "Still holds at {} on {}, and serves no more with more. To find a limit, {}.", load, gpus,
@@ -129,7 +132,7 @@ void write_answer(const Capacity& capacity, report::Page& page) {
                              capacity.points[next].miss));
     const double tokens = outcome.metrics["output_throughput_tok_s"];
     page.entry("Throughput", fmt::format("{} output tokens/s ({} per GPU)", report::rounded(tokens),
-                                         report::rounded(tokens / setup.total_gpus())));
+                                         report::rounded(tokens / outcome.metrics.mean_gpus())));
     if (const std::string cost = describe_cost(outcome); !cost.empty()) page.entry("Cost", cost);
   }
   page.entry("Timing", describe_trust(setup.trust));

@@ -18,6 +18,8 @@ struct Metrics {
   }
   /// 0 for one that the run lacks.
   double operator[](std::string_view key) const { return find(key).value_or(0); }
+  /// Over the run, in which a planner may change them.
+  double mean_gpus() const { return (*this)["gpu_hours"] / ((*this)["duration_ms"] / 3.6e6); }
 };
 
 }  // namespace servecast::study

@@ -12,7 +12,6 @@
 #include "report/figures.h"
 #include "report/limits.h"
 #include "study/runs/results.h"
-#include "study/search/goal.h"
 
 namespace servecast::study {
 namespace {
@@ -126,7 +125,7 @@ void add_best(const Recommendation& recommendation, Page& page) {
   const double tokens = metrics["output_throughput_tok_s"];
   page.entry("Throughput", fmt::format("{} requests/s, {} output tokens/s ({} per GPU)",
                                        rounded(metrics["request_throughput_rps"]), rounded(tokens),
-                                       rounded(tokens / search::mean_gpus(metrics))));
+                                       rounded(tokens / metrics.mean_gpus())));
   if (const std::optional<double> good = metrics.find("goodput_completed_requests"))
     page.entry("Goodput",
                report::percent(*good / metrics["num_requests"]) + " of requests meet the SLA");
@@ -185,7 +184,7 @@ void add_ranking(const Recommendation& recommendation, Page& page) {
     const Metrics& metrics = candidate.outcome.metrics;
     const double per_gpu = recommendation.is_pareto()
                                ? candidate.score
-                               : metrics["output_throughput_tok_s"] / search::mean_gpus(metrics);
+                               : metrics["output_throughput_tok_s"] / metrics.mean_gpus();
     const std::array cells = {report::grouped(candidate.gpus), rounded(per_gpu),
                               figure_of(recommendation, candidate).second,
                               time_span(metrics["p99_ttft_ms"]), time_span(metrics["p99_tpot_ms"])};

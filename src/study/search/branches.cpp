@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "config/known_keys.h"
+#include "study/calibrate/apply.h"
 #include "study/deployment.h"
 #include "study/evaluation.h"
 #include "study/search/space.h"
@@ -69,6 +70,20 @@ Shape size_shape(Layout layout, config::Scenario lone, const Specs& specs) {
     shape.problem = error.what();
   }
   return shape;
+}
+
+/// So that estimates time a pass as runs do.
+void calibrate_shapes(const config::Scenario& lone, std::vector<Shape>& shapes) {
+  const std::optional<std::string>& path = lone.engine.calibration;
+  if (!path) return;
+  const Calibration calibration = blaming(lone, "engine.calibration", Error::Kind::kUsage,
+                                          [&] { return read_calibration(*path); });
+  for (Shape& shape : shapes) {
+    if (!shape.problem.empty()) continue;
+    Plan plan{.deployment = {.serving = shape.settings}};
+    correct(lone.engine, calibration.corrections, plan);
+    shape.settings = plan.deployment.serving;
+  }
 }
 
 }  // namespace
@@ -186,6 +201,7 @@ void Space::add_shapes(Branch& branch) const {
                               ? afd_layouts_of(question_.afd, rules, *model, *gpu, max_gpus_)
                               : layouts_of(rules, scenario, worker, model ? &*model : nullptr))
       shapes.push_back(size_shape(std::move(layout), lone, specs));
+    calibrate_shapes(lone, shapes);
 
     const std::string& hardware = engine.hardware_of(worker);
     branch.prices.push_back(price_of(scenario, hardware).value_or(0));

@@ -227,7 +227,7 @@ Verdict Goal::judge(const Outcome& outcome, double cost) const {
     return {.category = "no_samples", .reason = "no request completed", .strain = kInfinity};
   Verdict verdict;
   check(outcome, verdict);
-  const double gpus = mean_gpus(metrics);
+  const double gpus = metrics.mean_gpus();
   if (sizes_fleet()) {
     if (is_elastic_) cost = kind_ == Kind::kLowestCost ? metrics["dollars_per_hour"] : gpus;
     verdict.score = -cost;

@@ -15,11 +15,6 @@ namespace servecast::study::search {
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-/// Over a run, in which a planner may change them.
-inline double mean_gpus(const Metrics& metrics) {
-  return metrics["gpu_hours"] / (metrics["duration_ms"] / 3.6e6);
-}
-
 /// How good a candidate is on each axis: above 0, and higher is better. A scalar target has one.
 struct Worth {
   double first = 0;

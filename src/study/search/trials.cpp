@@ -72,9 +72,9 @@ bool ranks_before(const Goal& goal, const Trial& one, const Trial& other) {
 
 std::optional<Opening> Trials::opening(const Point& point, const config::Scenario& scenario,
                                        Length length) const {
-  // What a planner does later cannot be told from an opening.
-  if (length == Length::kFull || estimator_ == nullptr || space_.question().is_elastic)
-    return std::nullopt;
+  // An opening says nothing of what a planner or a fault does later.
+  const bool changes = space_.question().is_elastic || !scenario.faults.empty();
+  if (length == Length::kFull || estimator_ == nullptr || changes) return std::nullopt;
   const Demand& demand = estimator_->demand(point);
   const config::Traffic& traffic = scenario.traffic;
   const std::int64_t counted = count_requests(traffic);
