@@ -294,12 +294,27 @@ class BestScore {
     }
   }
 
+  /// The best full run of any other fleet, if other settings might let it lead.
+  const Trial* close_rival(const Results& polished) const {
+    Results others = fulls_;
+    std::erase_if(others, [&](const Trial* trial) {
+      const auto is_same = [&](const Trial* old) { return old->point.same_fleet(trial->point); };
+      return full_front_.lead(worth_of(*trial)) * kShortMargin < 1 ||
+             std::ranges::any_of(polished, is_same);
+    });
+    return best_of(others, full_front_);
+  }
+
   /// Short runs may be blind to what only the whole traffic brings out.
   void polish() {
-    for (const Trial* last = nullptr; !guide_.is_tired();) {
+    constexpr std::size_t kMostRivals = 2;
+    Results polished;
+    for (std::size_t rivals = 0; !guide_.is_tired();) {
       const Trial* leader = best_of(fulls_, full_front_);
-      if (leader == last) return;
-      last = leader;
+      if (std::ranges::count(polished, leader) > 0)
+        leader = rivals++ < kMostRivals ? close_rival(polished) : nullptr;
+      if (!leader) return;
+      polished.push_back(leader);
       std::vector<Point> near = neighbours(tune(leader->point, Length::kFull));
       std::erase_if(near, [&](const Point& point) {
         const Trial* opening = guide_.is_tired() ? nullptr : run_at({&point, 1}, Length::kShort)[0];

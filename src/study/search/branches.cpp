@@ -29,12 +29,20 @@ bool is_room(std::string_view key) {
          key.ends_with("bandwidth_gb_per_second");
 }
 
+/// One that routes by cache, if the domain has any.
+std::string_view likeliest_router(const config::Domain& policies) {
+  for (const std::string_view policy : {"thompson", "kv_router", "cache_aware", "least_loaded"})
+    for (std::uint32_t i = 0; i < policies.size(); ++i)
+      if (policies.at(i).text == policy) return policy;
+  return "";
+}
+
 std::uint32_t first_guess_of(const Dimension& knob) {
   const config::Domain& domain = knob.domain;
   if (is_room(knob.key)) return domain.size() - 1;
   const config::Field* field = config::find_field(knob.key);
   Value usual = field ? field->default_value() : Value{};
-  if (knob.key == "router.policy") usual.text = "kv_router";
+  if (knob.key == "router.policy") usual.text = likeliest_router(domain);
   if (!knob.group.empty()) usual.text = "default";
   std::uint32_t guess = domain.is_ordered() ? (domain.coarse_size() - 1) / 2 * domain.stride() : 0;
   for (std::uint32_t i = 0; i < std::min(domain.size(), 64U); ++i) {

@@ -13,6 +13,8 @@ constexpr double kMostFleets = 60'000;
 /// A guided search spends about this share of an exhaustive one's work, within the next two.
 constexpr double kShareOfSpace = 1.0 / 40;
 constexpr double kLeastWork = 20;
+/// Sizing a fleet takes a bisection and some tuning in each group, however small the space.
+constexpr double kLeastWorkOfFleet = 16;
 constexpr double kWorkPerTrial = 3;
 constexpr double kMostWork = 160;
 /// A change of merit that is worth following.
@@ -167,7 +169,8 @@ double search_guided(const Space& space, const Goal& goal, const Estimator& esti
     const double share = std::min(1.0, (goal.bisects_cost() ? 1.0 : 1.3) / groups_left--);
     const std::int64_t trials_left = search.max_trials - trials.full_runs();
     trials.allow(std::min<std::int64_t>(trials_left, std::ceil(trials_left * share)));
-    guide->most_work = trials.work() + std::max((work - trials.work()) * share, work / 5);
+    const double least = std::max(work / 5, goal.bisects_cost() ? kLeastWorkOfFleet : 0);
+    guide->most_work = trials.work() + std::max((work - trials.work()) * share, least);
     if (goal.bisects_cost()) {
       find_least_fleet(*guide);
     } else {
