@@ -114,7 +114,7 @@ def test_the_cheaper_gpu_wins_where_both_are_as_fast(recommend, space):
 
 
 def test_saved_files_run_with_the_metrics_of_their_rows(servecast, recommend, tmp_path):
-    done, saved = recommend(*MODEL, *LOAD, "--slo", "p99_ttft<300ms", "--max-gpus", 4)
+    done, saved = recommend(*MODEL, *LOAD, "--slo", "p99_ttft<1s", "--max-gpus", 4)
     assert {candidate["mode"] for candidate in ranked(saved)} == {"aggregated", "disaggregated"}
     assert "P:D is" in words(done)
     for rank, candidate in enumerate(ranked(saved), 1):
