@@ -1,5 +1,6 @@
 #include "study/calibrate/calibrate.h"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -57,8 +58,7 @@ void check_calibration_target(const std::filesystem::path& file, bool overwrite)
 }
 
 void replace_whole(const std::filesystem::path& file, const std::string& text) {
-  const std::filesystem::path draft =
-      file.parent_path() / (".servecast-" + std::to_string(::getpid()));
+  const std::filesystem::path draft = file.parent_path() / fmt::format(".servecast-{}", ::getpid());
   std::ofstream stream(draft);
   stream << text;
   stream.close();
