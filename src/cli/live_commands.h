@@ -10,6 +10,7 @@ namespace servecast::cli {
 /// libraries. live/commands.cpp defines them.
 inline constexpr std::initializer_list<Entry> kLiveCommands = {
     {"serve", "Stand in for a deployment: its API, pace, metrics and KV events"},
+    {"route", "Route requests to real servers, by any policy of predict"},
     {"observe", "Follow the KV events and hit rate of running servers"},
 };
 

@@ -11,6 +11,7 @@ void run_program(int argc, char** argv) {
   const std::map<std::string_view, void (*)(Command&)> definitions = {
       {"serve", define_serve},
       {"observe", define_observe},
+      {"route", define_route},
   };
   std::vector<Entry> commands = kLiveCommands;
   for (Entry& entry : commands) entry.define = definitions.at(entry.name);

@@ -7,5 +7,6 @@ namespace servecast::cli {
 
 void define_serve(Command& command);
 void define_observe(Command& command);
+void define_route(Command& command);
 
 }  // namespace servecast::cli

@@ -14,7 +14,7 @@ namespace servecast::live::http {
 namespace {
 
 /// Under the 5 s after which vLLM and SGLang close an idle connection.
-constexpr Duration kIdleTimeout = std::chrono::seconds(4);
+constexpr Duration kIdleLinkTimeout = std::chrono::seconds(4);
 constexpr Duration kConnectTimeout = std::chrono::seconds(5);
 
 }  // namespace
@@ -26,7 +26,8 @@ class Client::Link final : public Call,
  public:
   explicit Link(Client& client) : client_(client), loop_(client.loop_) {
     const Url& url = client.url_;
-    socket_.emplace(Socket::connect(loop_, url.host, url.port, url.tls)).start(*this);
+    socket_ = std::make_unique<Socket>(Socket::connect(loop_, url.host, url.port, url.tls));
+    socket_->start(*this);
   }
 
   void send(std::string_view head, std::string_view body, Duration timeout, Receiver& receiver) {
@@ -62,7 +63,7 @@ class Client::Link final : public Call,
     if (!socket_->has_connected()) {
       if (silence > std::min(timeout_, kConnectTimeout))
         fail(Failure::Kind::kUnreachable, "connecting timed out");
-    } else if (silence > (receiver_ ? timeout_ : kIdleTimeout)) {
+    } else if (silence > (receiver_ ? timeout_ : kIdleLinkTimeout)) {
       fail(Failure::Kind::kTimeout, "timed out");
     }
   }
@@ -138,7 +139,7 @@ class Client::Link final : public Call,
 
   Client& client_;  // gone once `socket_` is
   Loop& loop_;
-  std::optional<Socket> socket_;
+  std::unique_ptr<Socket> socket_;
   Parser parser_{Parser::Side::kResponses};
   Receiver* receiver_ = nullptr;
   Duration timeout_{};
@@ -182,7 +183,8 @@ class Client::Fetch final : private Receiver {
     if (failure.kind == Failure::Kind::kStale) {
       send(client_.open_link());
     } else {
-      finish({.error = std::string(failure.reason)});
+      finish({.error = std::string(failure.reason),
+              .is_unreachable = failure.kind == Failure::Kind::kUnreachable});
     }
   }
 

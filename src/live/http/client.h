@@ -67,6 +67,7 @@ struct Reply {
   int status = 0;  ///< 0 after a failure
   std::string body{};
   std::string error{};
+  bool is_unreachable = false;
 };
 
 /// Sends requests to one server, over connections that it keeps alive. It follows no redirect and

@@ -18,7 +18,7 @@ class Parser::Beast final : public beast::http::basic_parser<IsRequest> {
     parser_.start_.head.headers.clear();
   }
 
- private:
+ protected:
   using Text = beast::string_view;
   using Code = beast::error_code;
 
@@ -51,6 +51,7 @@ class Parser::Beast final : public beast::http::basic_parser<IsRequest> {
   void on_chunk_header_impl(std::uint64_t /*size*/, Text /*more*/, Code& /*error*/) override {}
   void on_finish_impl(Code& /*error*/) override {}
 
+ private:
   Parser& parser_;
 };
 
@@ -91,31 +92,30 @@ bool Parser::ends_at_close() const {
 }
 
 template <bool IsRequest>
-Parser::Event Parser::advance(std::optional<Beast<IsRequest>>& beast) {
-  if (!beast) beast.emplace(*this);
+Parser::Event Parser::advance(std::optional<Beast<IsRequest>>& message) {
+  if (!message) message.emplace(*this);
   body_ = {};
-  while (!beast->is_done()) {
+  while (!message->is_done()) {
     if (unread_.empty()) return Event::kNeedMore;
-    boost::beast::error_code error;
+    beast::error_code error;
     unread_.remove_prefix(
-        beast->put(boost::asio::const_buffer(unread_.data(), unread_.size()), error));
-    if (error ==
-        boost::beast::http::error::need_more)  // Beast sets no limit to a chunk's size line
+        message->put(boost::asio::const_buffer(unread_.data(), unread_.size()), error));
+    if (error == beast::http::error::need_more)  // Beast sets no limit to a chunk's size line
       return unread_.size() > kMaxHeadBytes ? Event::kHeadTooLarge : Event::kNeedMore;
-    if (error == boost::beast::http::error::header_limit) return Event::kHeadTooLarge;
+    if (error == beast::http::error::header_limit) return Event::kHeadTooLarge;
     if (error) {
       error_ = error.message();
       return Event::kMalformed;
     }
     if (!body_.empty()) return Event::kBody;
-    if (beast->is_header_done() && !std::exchange(has_told_head_, true)) {
-      start_.keeps_alive = beast->keep_alive();
+    if (message->is_header_done() && !std::exchange(has_told_head_, true)) {
+      start_.keeps_alive = message->keep_alive();
       start_.head.length.reset();
-      if (const auto length = beast->content_length()) start_.head.length = *length;
+      if (const auto length = message->content_length()) start_.head.length = *length;
       return Event::kHead;
     }
   }
-  beast.reset();
+  message.reset();
   has_told_head_ = false;
   return Event::kEnd;
 }

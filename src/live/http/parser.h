@@ -56,7 +56,7 @@ class Parser {
   struct Message;
 
   template <bool IsRequest>
-  Event advance(std::optional<Beast<IsRequest>>& beast);
+  Event advance(std::optional<Beast<IsRequest>>& message);
 
   Side side_;
   std::unique_ptr<Message> message_;

@@ -297,7 +297,7 @@ Listener::Listener(Loop& loop, const std::string& host, std::uint16_t port,
   state_->accept();
 }
 
-Listener::~Listener() {
+Listener::~Listener() {  // NOLINT(bugprone-exception-escape): cancelling cannot fail
   state_->retry.cancel();
   error_code ignored;
   std::ignore = state_->acceptor.close(ignored);

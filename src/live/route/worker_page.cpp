@@ -1,0 +1,57 @@
+#include "live/route/worker_page.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstdlib>
+#include <vector>
+
+#include "live/prometheus/text.h"
+
+namespace servecast::live::route {
+namespace {
+
+constexpr auto kWantedSeries = std::to_array<std::string_view>(
+    {"vllm:num_requests_running", "vllm:num_requests_waiting", "vllm:kv_cache_usage_perc",
+     "vllm:gpu_cache_usage_perc", "vllm:cache_config_info", "vllm:prefix_cache_hits_total",
+     "vllm:prefix_cache_queries_total", "sglang:num_running_reqs", "sglang:num_queue_reqs",
+     "sglang:token_usage", "sglang:max_total_num_tokens", "sglang:cache_hit_rate"});
+
+/// More than any worker has of anything, and safe to convert.
+constexpr double kMostOnPage = 1e12;
+
+std::optional<double> mean_of(std::span<const Sample> samples, std::string_view name) {
+  const std::optional<double> sum = sum_of(samples, name);
+  if (!sum) return std::nullopt;
+  return std::clamp(*sum / std::ranges::count(samples, name, &Sample::name), 0.0, 1.0);
+}
+
+double label_number(const Sample& sample, std::string_view key) {
+  return std::strtod(std::string(sample.label(key).value_or("")).c_str(), nullptr);
+}
+
+}  // namespace
+
+WorkerPage read_worker_page(std::string_view text, int ranks) {
+  const std::vector<Sample> samples = parse_samples(text, kWantedSeries);
+  const auto sum = [&](std::string_view name) { return sum_of(samples, name).value_or(0); };
+  const auto share = [&](double total) {
+    return std::llround(std::clamp(total / ranks, 0.0, kMostOnPage));
+  };
+  WorkerPage page{.hit_rate = mean_of(samples, "sglang:cache_hit_rate")};
+  for (const char* name :
+       {"vllm:gpu_cache_usage_perc", "vllm:kv_cache_usage_perc", "sglang:token_usage"})
+    if (const std::optional<double> usage = mean_of(samples, name))
+      page.load = {*usage, share(sum("vllm:num_requests_running") + sum("sglang:num_running_reqs")),
+                   share(sum("vllm:num_requests_waiting") + sum("sglang:num_queue_reqs"))};
+  double tokens = sum("sglang:max_total_num_tokens");
+  for (const Sample& sample : samples)
+    if (sample.name == "vllm:cache_config_info")
+      tokens += label_number(sample, "num_gpu_blocks") * label_number(sample, "block_size");
+  if (tokens >= 1) page.kv_tokens = share(tokens);
+  if (const double queried = sum("vllm:prefix_cache_queries_total"); queried > 0)
+    page.hit_rate = sum("vllm:prefix_cache_hits_total") / queried;
+  return page;
+}
+
+}  // namespace servecast::live::route
