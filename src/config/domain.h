@@ -36,7 +36,7 @@ class Domain {
 
  private:
   Domain() = default;
-  static Domain read_range(const Value& range, const std::string& key, const Field* field);
+  static Domain read_range(const Value& written, const std::string& key, const Field* field);
 
   std::vector<Value> values_;  // or else `size_` steps
   double min_ = 0;

@@ -23,6 +23,7 @@ const LoadPoint& shown_point(const Capacity& capacity) {
 
 std::string layout(const report::Setup& setup) {
   std::vector<std::string> pools;
+  pools.reserve(setup.roles.size());
   for (const report::Role& role : setup.roles)
     pools.push_back(setup.roles.size() > 1
                         ? fmt::format("{} {} x {}", role.workers, role.name(), role.layout)

@@ -32,8 +32,10 @@ double statistic(std::vector<Sample> samples, const Limit& limit) {
   std::ranges::sort(samples, std::greater{}, &Sample::ms);
   // How many lie above the percentile's own sample.
   double above = weights - 1 - std::floor((((weights - 1) * limit.percentile) + 50) / 100);
-  for (const Sample& sample : samples)
-    if ((above -= sample.weight) < 0) return sample.ms;
+  for (const Sample& sample : samples) {
+    above -= sample.weight;
+    if (above < 0) return sample.ms;
+  }
   return samples.back().ms;
 }
 

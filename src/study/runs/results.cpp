@@ -46,6 +46,7 @@ Value to_value(std::span<const Limit> limits) {
 
 std::string describe_reached(const Outcome& outcome, std::span<const Limit> limits) {
   std::vector<std::string> texts;
+  texts.reserve(limits.size());
   for (std::size_t i = 0; i < outcome.reached_ms.size(); ++i)
     texts.push_back(report::Reached{limits[i], outcome.reached_ms[i]}.describe());
   return fmt::to_string(fmt::join(texts, ", "));

@@ -31,7 +31,7 @@ std::string count_of(double candidates) {
 }
 
 std::string describe_score(const Recommendation& recommendation, const Candidate& candidate) {
-  const std::string gpus = counted(candidate.gpus, "GPU");
+  std::string gpus = counted(candidate.gpus, "GPU");
   if (recommendation.is_elastic && recommendation.sizes_fleet)
     return fmt::format("{} on average, starting with {}",
                        recommendation.target == "min_gpus"

@@ -43,6 +43,7 @@ std::vector<Prospect> list_prospects(const Guide& guide) {
   const Question& question = guide.space.question();
   const std::uint32_t loads = question.has_load_knob ? question.knobs.front().domain.size() : 1;
   const std::uint32_t stride = ((loads - 1) / kMostLoads) + 1;
+  const std::uint32_t tried_loads = ((loads - 1) / stride) + 1;
   std::vector<Prospect> prospects;
   guide.for_each_fleet([&](Point point, double candidates) {
     const int gpus = guide.space.gpus(point);
@@ -51,7 +52,7 @@ std::vector<Prospect> list_prospects(const Guide& guide) {
       if (question.has_load_knob) point.knobs.front() = load;
       const Estimate estimate = guide.estimator.estimate(point);
       Prospect prospect{point, guide.goal.expected_worth(estimate, gpus)};
-      prospect.candidates = candidates / (((loads - 1) / stride) + 1);
+      prospect.candidates = candidates / tried_loads;
       prospect.most_worth =
           guide.goal.most_worth(estimate, guide.estimator.demand(point), gpus).value_or(kInfinity);
       if (guide.goal.has_constraints()) {

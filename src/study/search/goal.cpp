@@ -86,7 +86,7 @@ bool is_open_loop(const config::Scenario& scenario) {
          !scenario.traffic.agents.lanes;
 }
 
-std::string default_target(const Question& question, const config::Scenario& scenario) {
+std::string_view default_target(const Question& question, const config::Scenario& scenario) {
   const bool has_limits = !scenario.evaluation.slo.empty();
   if (!has_limits && !question.is_by_flags) {
     if (!question.written.find("optimization"))
@@ -131,7 +131,7 @@ Goal::Goal(const Question& question, const config::Scenario& scenario)
 
 void Goal::choose_target(const Question& question, const config::Scenario& scenario) {
   target_ = question.search.target ? lower_case(*question.search.target)
-                                   : default_target(question, scenario);
+                                   : std::string(default_target(question, scenario));
   std::ranges::replace(target_, '-', '_');
   if (const auto* known = std::ranges::find(kTargets, target_, &Target::name);
       known != kTargets.end()) {

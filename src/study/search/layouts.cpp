@@ -136,8 +136,8 @@ std::set<int> expert_groups(const AfdRules& rules, const model::Architecture& mo
   return groups;
 }
 
-std::vector<int> or_else(const std::vector<int>& given, std::vector<int> omitted) {
-  return given.empty() ? std::move(omitted) : given;
+std::vector<int> or_else(const std::vector<int>& given, const std::vector<int>& omitted) {
+  return given.empty() ? omitted : given;
 }
 
 }  // namespace

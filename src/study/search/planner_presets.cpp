@@ -123,6 +123,14 @@ std::vector<Value> default_presets(const PresetGroup& group, const Value& docume
   return presets;
 }
 
+void add_policies(std::vector<Value>& presets, const Value& planner) {
+  for (Value& settings : presets) {
+    const bool is_off = settings.text == "disabled";
+    if (is_off || !planner.find_path("policy"))
+      settings.set("policy", Value::of_text(is_off ? "disabled" : "enabled"));
+  }
+}
+
 void fill_in_planner(Value& document, const config::Search& search) {
   const bool has_sla = document.find_path("evaluation.sla.ttft_ms") != nullptr &&
                        document.find_path("evaluation.sla.itl_ms") != nullptr;
@@ -157,11 +165,7 @@ std::vector<Dimension> take_planner_presets(Value& document, const config::Searc
     std::vector<Value> presets = preset && preset->text != "default"
                                      ? listed_presets(group, *preset)
                                      : default_presets(group, document);
-    for (Value& settings : presets) {
-      const bool is_off = settings.text == "disabled";
-      if (group.name == kScalingPolicy && (is_off || !planner.find_path("policy")))
-        settings.set("policy", Value::of_text(is_off ? "disabled" : "enabled"));
-    }
+    if (group.name == kScalingPolicy) add_policies(presets, planner);
     if (!presets.empty())
       dimensions.push_back({"planner", config::Domain(std::move(presets)), group.name});
   }

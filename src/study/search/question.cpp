@@ -161,7 +161,9 @@ void find_domains(const Value& section, const std::string& prefix, std::vector<D
 }
 
 bool is_fork(std::string_view key) {
-  const auto is_part = [&](std::string_view part) { return key.find(part) != key.npos; };
+  const auto is_part = [&](std::string_view part) {
+    return key.find(part) != std::string_view::npos;
+  };
   return key.starts_with("traffic.") ||
          (key.starts_with("engine.") && std::ranges::none_of(kTunedParts, is_part));
 }

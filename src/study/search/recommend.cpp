@@ -30,7 +30,7 @@ using Status = Outcome::Status;
 constexpr double kSmallSpace = 24;
 constexpr int kMostChosenGpus = 4096;
 
-std::string status_of(const Trial& trial) {
+const char* status_of(const Trial& trial) {
   const std::string_view category = trial.verdict.category;
   if (category.empty()) return "feasible";
   if (category == "candidate_materialization") return "unsupported";

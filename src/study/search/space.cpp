@@ -225,6 +225,8 @@ config::Scenario Space::scenario(const Point& point, std::vector<config::IdleKey
       knob.write(point.knobs[index], document.root);
     }
   }
+  // The planner's other keys are for the candidates that enable it.
+  if (question_.is_elastic && !may_scale(document.root)) document.root.erase("planner");
   for (std::size_t pool = 0; pool < branch.pools.size(); ++pool) {
     const config::Worker& worker = branch.scenario.engine.workers[pool];
     shape(point, pool).layout.write(worker.role, document.root);
