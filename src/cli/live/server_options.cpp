@@ -1,5 +1,7 @@
 #include "cli/live/server_options.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cctype>
 #include <cstdlib>

@@ -1,6 +1,7 @@
 #include "live/net/socket.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <openssl/ssl.h>
 
 #include <array>

@@ -1,5 +1,7 @@
 #include "live/route/addresses.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <sstream>

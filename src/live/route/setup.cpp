@@ -1,5 +1,7 @@
 #include "live/route/setup.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
