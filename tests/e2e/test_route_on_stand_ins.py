@@ -66,7 +66,7 @@ def test_killing_a_worker_fails_only_the_streams_that_had_begun_on_it(stack):
 
 def test_an_agent_trace_ranks_policies_as_the_simulator_does(servecast):
     script = Path(__file__).resolve().parents[2] / "bench" / "live_ranking.py"
-    flags = "--agents 10 --speedup 20 --policies round_robin kv_router"
+    flags = "--agents 10 --speedup 20 --policies round_robin cache_aware"
     output = subprocess.check_output([sys.executable, script, servecast.path, *flags.split()])
     blind, aware = map(json.loads, output.splitlines())
     for run in ("simulated", "live"):
