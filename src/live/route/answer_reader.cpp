@@ -23,6 +23,7 @@ bool has_output(simdjson::simdjson_result<Json> choice) {
   simdjson::dom::object delta;
   if (choice["delta"].get(delta) != simdjson::SUCCESS)
     return !text_or_empty(choice["text"]).empty();
+  // NOLINTNEXTLINE(modernize-use-ranges): simdjson's iterators are not those of a range
   return std::any_of(delta.begin(), delta.end(), [](const simdjson::dom::key_value_pair& field) {
     return field.key != "role" && (!text_or_empty(Json(field.value)).empty() ||
                                    field.value.at(0).error() == simdjson::SUCCESS);
