@@ -12,6 +12,10 @@ inline constexpr std::initializer_list<Entry> kLiveCommands = {
     {"serve", "Stand in for a deployment: its API, pace, metrics and KV events"},
     {"route", "Route requests to real servers, by any policy of predict"},
     {"observe", "Follow the KV events and hit rate of running servers"},
+    {"metrics", "Sum up a window of what Prometheus has scraped"},
+    {"up", "Start workers, a router and monitoring"},
+    {"status", "Say which of those are ready"},
+    {"down", "Stop them"},
 };
 
 }  // namespace servecast::cli

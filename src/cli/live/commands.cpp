@@ -9,9 +9,9 @@ namespace servecast::cli {
 
 void run_program(int argc, char** argv) {
   const std::map<std::string_view, void (*)(Command&)> definitions = {
-      {"serve", define_serve},
-      {"observe", define_observe},
-      {"route", define_route},
+      {"serve", define_serve},     {"route", define_route}, {"observe", define_observe},
+      {"metrics", define_metrics}, {"up", define_up},       {"status", define_status},
+      {"down", define_down},
   };
   std::vector<Entry> commands = kLiveCommands;
   for (Entry& entry : commands) entry.define = definitions.at(entry.name);
