@@ -80,7 +80,7 @@ void TimeModel::learn(const Terms& terms, double ms, Pace& pace) {
   constexpr double kFirstOutcomes = 4;
 
   const double expected_ms = typical_.predict(terms);
-  if (!(ms > 0 && expected_ms > 0)) return;
+  if (ms <= 0 || expected_ms <= 0) return;
   outcomes_ = std::min(outcomes_ + 1, RecentMean::kRecent);
   if (outcomes_ > kFirstOutcomes) {
     const double surprise = std::log(ms / expected_ms);

@@ -57,7 +57,7 @@ void add_samples(std::span<const AgentCall> run, std::vector<Sample>& samples) {
   std::vector<std::size_t> by_end(run.size());
   std::iota(by_end.begin(), by_end.end(), 0);
   std::ranges::stable_sort(by_end, {}, [&](std::size_t at) { return run[at].end_ms; });
-  double remaining = static_cast<double>(run.size());
+  auto remaining = static_cast<double>(run.size());
   for (const std::size_t at : by_end) {
     const AgentCall& call = run[at];
     const std::span<const AgentCall> later = run.subspan(at + 1);
