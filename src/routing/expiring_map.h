@@ -66,7 +66,7 @@ class ExpiringMap {
     Time used;
     Value value;
   };
-  using Place = typename std::list<Entry>::iterator;
+  using Place = std::list<Entry>::iterator;
 
   void renew(Place place, Time now) {
     place->used = now;

@@ -29,7 +29,7 @@ class Bench {
     return {
         .id = next_id_++, .arrival = now, .prompt = tree.extend({}, {{&text, 1}, length, length})};
   }
-  Decision send(const Call& sent) { return router->submit(sent, now); }
+  Decision send(const Call& sent) const { return router->submit(sent, now); }
   Decision send(std::uint64_t text, int blocks) { return send(call(text, blocks)); }
   Decision send_to(TargetId target, std::uint64_t text, int blocks) {
     Call pinned = call(text, blocks);
@@ -40,7 +40,7 @@ class Bench {
     router->on_end(id, Fate::kCompleted, generated, now);
   }
   /// Where a request goes that ends at once.
-  TargetId probe(const Call& sent) {
+  TargetId probe(const Call& sent) const {
     const Decision decision = send(sent);
     end(decision.id);
     return decision.target;
