@@ -38,7 +38,7 @@ enable_testing()
 set(SERVECAST_SHIPPED_LIBRARIES libsimdjson.so.33 libz-ng.so.2)
 
 # Each folder may use only those before it; the layering test reads this list.
-set(SERVECAST_LAYERS base io config model timing workload kv engine routing scaling cluster
+set(SERVECAST_LAYERS base io config model perfdata timing workload kv engine routing scaling cluster
                      report study library live cli)
 foreach(layer IN LISTS SERVECAST_LAYERS)
   add_subdirectory(src/${layer})

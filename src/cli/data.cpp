@@ -2,6 +2,7 @@
 
 #include "base/spelling.h"
 #include "cli/commands.h"
+#include "cli/data_tables.h"
 #include "cli/terminal.h"
 #include "model/catalogue.h"
 #include "model/gpu_file.h"
@@ -152,6 +153,10 @@ void define_data(Command& command) {
   show.arguments("NAME", "Anything that --model or --hardware takes", 1, 1,
                  [name](const std::string& text) { *name = text; });
   show.on_run([name] { print_answer(data_show(*name)); });
+  define_data_import(command);
+  define_data_sources(command);
+  define_data_audit(command);
+  define_data_diff(command);
 }
 
 }  // namespace servecast::cli

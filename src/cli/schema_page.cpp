@@ -76,11 +76,11 @@ and sessions.
 )";
 
 constexpr std::string_view kNotFitted = R"(
-## Keys of other estimators
+## Keys of operator tables
 
-These steer AISimulate's operator tables, and its saved recommendations spell them out. Such a file
-runs on the fitted model, with one warning that names the keys that are off their defaults. With
-fixed or polynomial timing those are errors, except `backend_version`, which has nothing to select.
+These steer the estimators that read [operator tables](perf-data.md). Where the fitted model runs,
+one warning names those that are off their defaults. With fixed or polynomial timing those are
+errors, except `backend_version`, which has nothing to select.
 )";
 
 constexpr std::string_view kNotYet = R"(

@@ -126,8 +126,8 @@ Value Field::convert(const Value& written, std::string_view key) const {
   if (!unset_word.empty() && lower_case(written.text) == unset_word) return {};
   if (std::optional<Value> value = as_type(*this, written)) return *std::move(value);
   if (as_choice(later_choices, written))
-    fail_usage("{}{}: {} is not supported yet; use {}", written.place.prefix(), key, written.text,
-               expected());
+    fail_usage("{}{}: {} is not supported{}; use {}{}", written.place.prefix(), key, written.text,
+               instead.empty() ? " yet" : "", expected(), instead);
   fail_usage("{}{} must be {}, not {}{}", written.place.prefix(), key, expected(),
              written.describe(), hint_for(*this, written));
 }

@@ -57,7 +57,7 @@ struct Field {
   enum class Support : std::uint8_t {
     kBuilt,
     kNotYet,     ///< refused unless it has its default
-    kNotFitted,  ///< steers an estimator that we lack; a warning names it
+    kNotFitted,  ///< steers operator tables; stored only if given, and warned of if unused
   };
 
   std::string_view path;  ///< within its section
@@ -68,6 +68,7 @@ struct Field {
   bool excludes_min = false;
   std::string_view choices{};        ///< separated by spaces
   std::string_view later_choices{};  ///< known, but not supported yet
+  std::string_view instead{};        ///< what does the job of that which is not supported
   std::string_view unset_word{};     ///< `auto` or `max`, in place of a number
   std::string_view default_yaml{};
   DerivedDefault derived{};
@@ -97,6 +98,7 @@ struct Field {
     return with(&Field::unset_word, word).by_default(word);
   }
   constexpr Field later(std::string_view names) const { return with(&Field::later_choices, names); }
+  constexpr Field or_else(std::string_view advice) const { return with(&Field::instead, advice); }
   constexpr Field open() const { return with(&Field::is_open, true); }
   constexpr Field required() const { return with(&Field::is_required, true); }
   constexpr Field only(Condition when) const { return with(&Field::condition, when); }

@@ -40,14 +40,16 @@ void store(const BoundField& bound, const Value& written) {
 void read_given(const BoundField& bound, const Value& written) {
   const Field& field = bound.field;
   if (field.support == Support::kNotYet && !is_default(bound, written))
-    fail_usage("{}{} is not supported yet; remove it{}{}", written.place.prefix(), bound.key,
-               field.default_yaml.empty() ? "" : " or set it to ", field.default_yaml);
+    fail_usage("{}{} is not supported{}; remove it{}{}{}", written.place.prefix(), bound.key,
+               field.instead.empty() ? " yet" : "",
+               field.default_yaml.empty() ? "" : " or set it to ", field.default_yaml,
+               field.instead);
   store(bound, written);
 }
 
 void read_default(const BoundField& bound) {
   const Field& field = bound.field;
-  if (!field.slot.store) return;
+  if (!field.slot.store || field.support == Support::kNotFitted) return;
   if (field.is_open && bound.scope.scenario.engine.defaults == Defaults::kBackend) return;
   store(bound, field.derived.value ? field.derived.value(bound.scope) : field.default_value());
 }
@@ -108,30 +110,22 @@ void read_rows(const std::vector<BoundField>& fields, const Value& within,
   }
 }
 
-/// Settles the estimator, and names the settings of other estimators that were given.
-void choose_estimator(const std::vector<BoundField>& fields, Scenario& scenario) {
-  Engine& engine = scenario.engine;
-  bool is_fitted = false;
-  bool wants_tables = engine.estimation_mode == EstimationMode::kOpLevel;
-  engine.estimation_mode = EstimationMode::kFitted;
-  for (Worker& worker : engine.workers) {
-    is_fitted |= worker.timing.type == TimingType::kDefault;
-    wants_tables |= worker.timing.estimation_mode == EstimationMode::kOpLevel;
-    worker.timing.estimation_mode = EstimationMode::kFitted;
-  }
-
-  std::vector<std::string_view> unused;
-  if (wants_tables) unused.emplace_back("estimation_mode: op_level");
+/// Lists the keys of operator tables that were given, and warns of those that nothing reads.
+void list_table_keys(const std::vector<BoundField>& fields, Scenario& scenario) {
+  std::vector<std::string> unread;
   for (const BoundField& bound : fields) {
     if (bound.field.support != Support::kNotFitted) continue;
     const Value* written = scenario.written.find_path(bound.key);
+    if (!written || is_default(bound, *written)) continue;
+    std::vector<std::string>& names = bound.field.slot.store ? scenario.engine.table_keys : unread;
     const std::string_view name = split(bound.field.path, '.').back();
-    if (written && !is_default(bound, *written) && std::ranges::find(unused, name) == unused.end())
-      unused.push_back(name);
+    if (std::ranges::find(names, name) == names.end()) names.emplace_back(name);
   }
-  if (is_fitted && !unused.empty())
+  if (!unread.empty())
     scenario.warnings.push_back(fmt::format(
-        "timing is from the fitted model, which does not use {}", fmt::join(unused, ", ")));
+        "servecast's timing does not use {}; the fitted model fills gaps in tables, and `servecast "
+        "calibrate` tunes it",
+        fmt::join(unread, ", ")));
 }
 
 }  // namespace
@@ -145,7 +139,7 @@ void read_fields(Scenario& scenario, std::vector<IdleKey>* idle) {
   // SGLang's front end feeds its host loop.
   for (Worker& worker : scenario.engine.workers)
     worker.host_loop |= worker.frontend.given() && scenario.engine.backend == Backend::kSglang;
-  choose_estimator(fields, scenario);
+  list_table_keys(fields, scenario);
 }
 
 void read_section(const Value& document, std::string_view name, std::span<const Field> fields,

@@ -12,6 +12,7 @@
 #include "config/evaluation.h"
 #include "config/fleet.h"
 #include "config/router.h"
+#include "config/tables.h"
 #include "config/tiers.h"
 #include "config/topology.h"
 #include "config/traffic.h"
@@ -83,7 +84,8 @@ struct Timing {
   TimingType type{};
   double prefill_ms = 0;             ///< of fixed timing
   double decode_ms = 0;              ///< of fixed timing
-  EstimationMode estimation_mode{};  ///< of default timing: after loading, the one that will run
+  EstimationMode estimation_mode{};  ///< of default timing; `kAuto` is the engine's
+  Tables tables;
 };
 
 struct Capacity {
@@ -172,8 +174,11 @@ struct Engine {
   std::optional<Tokens> context_length;  ///< unset for `max`
   bool enable_chunked_prefill = false;
   Precision precision;
-  EstimationMode estimation_mode{};  ///< as `Timing::estimation_mode`
-  std::vector<Worker> workers;       ///< the aggregated pool, or prefill and then decode
+  EstimationMode estimation_mode{};  ///< after planning, the one that runs
+  Tables tables;
+  std::vector<std::string>
+      table_keys;               ///< those given for `tables`, a role's too, off their defaults
+  std::vector<Worker> workers;  ///< the aggregated pool, or prefill and then decode
   KvTransfer kv_transfer;
   std::optional<std::string> calibration;  ///< a resolved path; it may not exist
   Speculation speculation;

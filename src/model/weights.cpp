@@ -19,15 +19,16 @@ class GemmList {
       add_indexer(group);
     }
     add_recurrent();
-    add_mlp(model_.mlp.layers, model_.mlp.width, model_.precision.mlp);
+    add_mlp("gate_ffn1_gemm", "ffn2_gemm", model_.mlp.layers, model_.mlp.width,
+            model_.precision.mlp);
     add_beside_experts();
     return std::move(gemms_);
   }
 
  private:
-  void add(double outputs, double inputs, int layers, Format format) {
+  void add(std::string_view name, double outputs, double inputs, int layers, Format format) {
     if (outputs > 0 && inputs > 0 && layers > 0)
-      gemms_.push_back({outputs, inputs, layers, format});
+      gemms_.push_back({outputs, inputs, layers, format, name});
   }
 
   double split(double size) const { return size / layout_.tensor; }
@@ -40,8 +41,8 @@ class GemmList {
     const double queries = split(group.heads) * group.head_dim + gate_size(group);
     const double entry =
         1.0 * per_rank(group.kv_heads, layout_) * (group.head_dim + group.value_dim);
-    add(queries + entry, hidden_, group.layers, model_.precision.attention_in);
-    add(hidden_, output_size(group), group.layers, model_.precision.attention_out);
+    add("qkv_gemm", queries + entry, hidden_, group.layers, model_.precision.attention_in);
+    add("proj_gemm", hidden_, output_size(group), group.layers, model_.precision.attention_out);
   }
 
   void add_latent_attention(const Attention& group) {
@@ -50,16 +51,18 @@ class GemmList {
     const Format out = model_.precision.attention_out;
     const double entry = latent.kv_rank + latent.rope_dim;
     const double compressor = group.stride > 1 ? 2 * entry : 0;
-    add(latent.q_rank + entry + compressor, hidden_, group.layers, in);  // copied on every rank
-    add(split(group.heads) * group.head_dim, query_input_size(), group.layers, in);
-    add(gate_size(group), hidden_, group.layers, in);
+    // This one is copied on every rank.
+    add("downscale_gemm", latent.q_rank + entry + compressor, hidden_, group.layers, in);
+    add("q_b_proj_gemm", split(group.heads) * group.head_dim, query_input_size(), group.layers, in);
+    add("attention_gate_gemm", gate_size(group), hidden_, group.layers, in);
     if (latent.output_rank == 0) {
       const double keys = split(group.heads) * (group.head_dim - latent.rope_dim);
-      add(keys + output_size(group), latent.kv_rank, group.layers, in);
-      add(hidden_, output_size(group), group.layers, out);
+      add("kv_b_proj_gemm", keys + output_size(group), latent.kv_rank, group.layers, in);
+      add("proj_gemm", hidden_, output_size(group), group.layers, out);
     } else {
-      add(latent.output_rank, output_size(group), group.layers, out);
-      add(hidden_, split(latent.output_groups) * latent.output_rank, group.layers, out);
+      add("proj_gemm", latent.output_rank, output_size(group), group.layers, out);
+      add("proj_gemm", hidden_, split(latent.output_groups) * latent.output_rank, group.layers,
+          out);
     }
   }
 
@@ -70,30 +73,34 @@ class GemmList {
   void add_indexer(const Attention& group) {
     const double heads = model_.indexer.heads;
     const Format format = model_.precision.attention_in;
-    add(heads * model_.indexer.head_dim, query_input_size(), group.indexers, format);
-    add(heads + model_.indexer.head_dim, hidden_, group.indexers, format);
+    add("indexer_gemm", heads * model_.indexer.head_dim, query_input_size(), group.indexers,
+        format);
+    add("indexer_gemm", heads + model_.indexer.head_dim, hidden_, group.indexers, format);
   }
 
   void add_recurrent() {
     const Recurrent& mixer = model_.recurrent;
     const double keys = split(mixer.key_heads) * mixer.key_dim;
     const double values = split(mixer.value_heads) * mixer.value_dim;
-    add(2 * keys + 2 * values, hidden_, mixer.layers, model_.precision.recurrent);
-    add(2 * split(mixer.value_heads), hidden_, mixer.layers, Format::kBf16);  // decay and step
-    add(hidden_, values, mixer.layers, model_.precision.recurrent);
+    add("in_proj_gemm", 2 * keys + 2 * values, hidden_, mixer.layers, model_.precision.recurrent);
+    add("decay_gemm", 2 * split(mixer.value_heads), hidden_, mixer.layers, Format::kBf16);
+    add("out_proj_gemm", hidden_, values, mixer.layers, model_.precision.recurrent);
   }
 
-  void add_mlp(int layers, int width, Format format) {
-    add((model_.mlp_matrices() - 1) * split(width), hidden_, layers, format);
-    add(hidden_, split(width), layers, format);
+  void add_mlp(std::string_view up, std::string_view down, int layers, int width, Format format) {
+    add(up, (model_.mlp_matrices() - 1) * split(width), hidden_, layers, format);
+    add(down, hidden_, split(width), layers, format);
   }
 
   void add_beside_experts() {
     const Experts& experts = model_.experts;
-    add(experts.count, hidden_, experts.layers, Format::kBf16);  // the router
-    add_mlp(experts.layers, experts.shared_width, model_.precision.shared_expert);
-    add(experts.latent_size, hidden_, experts.layers, model_.precision.shared_expert);
-    add(hidden_, experts.latent_size, experts.layers, model_.precision.shared_expert);
+    add("router_gemm", experts.count, hidden_, experts.layers, Format::kBf16);
+    add_mlp("shared_gate_up_gemm", "shared_ffn2_gemm", experts.layers, experts.shared_width,
+            model_.precision.shared_expert);
+    add("latent_gemm", experts.latent_size, hidden_, experts.layers,
+        model_.precision.shared_expert);
+    add("latent_gemm", hidden_, experts.latent_size, experts.layers,
+        model_.precision.shared_expert);
   }
 
   const Architecture& model_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <vector>
 
 #include "model/setup.h"
@@ -12,6 +13,7 @@ struct Gemm {
   double inputs = 0;
   int layers = 0;
   Format format = Format::kBf16;
+  std::string_view name{};  ///< of its operator
 };
 
 /// Heads on one tensor rank. Where there are fewer heads than ranks, they are copied.

@@ -8,6 +8,7 @@
 #include "report/answer_agents.h"
 #include "report/answer_breakdowns.h"
 #include "report/answer_details.h"
+#include "report/answer_operators.h"
 #include "report/explain/wording.h"
 #include "report/figures.h"
 #include "report/findings.h"
@@ -111,6 +112,7 @@ void add_rates(Page& page, const Prediction& prediction) {
   add_router(page, prediction);
   add_planner(page, prediction);
   add_faults(page, prediction);
+  add_energy_line(page, prediction);
   page.entry("Completed",
              fmt::format("{} in {}, {} GPU-hours", counted(summary.completed, "request"),
                          time_span(summary.duration_ms), rounded(summary.gpu_hours)));

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "report/answer_operators.h"
 #include "report/figures.h"
 #include "report/skipped_details.h"
 #include "report/typical_passes.h"
@@ -111,8 +112,12 @@ void add_details(Page& page, const Prediction& prediction, const Details& detail
     add_time(page, prediction.summary);
     for (const TypicalPass& pass : typical_passes(prediction)) add_pass(page, pass);
   }
-  if (details.energy) add_skipped(page, "Energy", kNoEnergy);
-  if (details.source) add_skipped(page, "Sources", kNoSources);
+  const OperatorLog* operators = prediction.operators.get();
+  if (details.time && operators) add_operator_times(page, *operators);
+  if (details.energy && operators) add_operator_energy(page, *operators);
+  if (details.energy && !operators) add_skipped(page, "Energy", kNoEnergy);
+  if (details.source && operators) add_operator_sources(page, *operators);
+  if (details.source && !operators) add_skipped(page, "Sources", kNoSources);
 }
 
 }  // namespace servecast::report

@@ -87,11 +87,11 @@ void write_report(const Prediction& prediction, const JsonOptions& options, cons
   if (options.details.any()) {
     report["details"] = std::move(details);
     report["memory_diagnostics"] = memory_diagnostics(prediction.setup);
-    report["performance_diagnostics"] = performance_diagnostics();
+    report["performance_diagnostics"] = performance_diagnostics(prediction);
   }
   if (prediction.telemetry) report["telemetry"] = Json::parse(manifest_json(*prediction.telemetry));
   report["format_version"] = kPredictionFormatVersion;
-  report["power_diagnostics"] = power_diagnostics();
+  report["power_diagnostics"] = power_diagnostics(prediction);
   write(report, prediction, options, true, sink);
 }
 
@@ -104,7 +104,7 @@ void write_summary_line(const Prediction& prediction, const JsonOptions& options
   }
   Json line;
   if (options.details.any()) line["details"] = details_json(prediction, options.details, summary);
-  if (options.power_diagnostics) line["power_diagnostics"] = power_diagnostics();
+  if (options.power_diagnostics) line["power_diagnostics"] = power_diagnostics(prediction);
   line["summary"] = std::move(summary);
   write(line, prediction, options, false, sink);
 }

@@ -15,6 +15,7 @@
 namespace servecast::report {
 
 struct Explanation;
+class OperatorLog;
 
 /// One finished run: all that its results are written from.
 struct Prediction {
@@ -26,6 +27,7 @@ struct Prediction {
   double wall_time_ms = 0;                           ///< of the simulation
   std::optional<TelemetryManifest> telemetry{};      ///< if that was captured
   std::shared_ptr<const Explanation> explanation{};  ///< null unless it was asked for
+  std::shared_ptr<const OperatorLog> operators{};    ///< null unless a role is timed by operators
 
   /// Otherwise results are still written, marked invalid, and the exit status is 1.
   bool valid() const { return summary.completed > 0; }

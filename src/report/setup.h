@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,7 +11,7 @@
 #include "base/limit.h"
 #include "base/units.h"
 #include "engine/settings.h"
-#include "timing/fitted.h"
+#include "timing/operators/estimator.h"
 #include "workload/trace_notes.h"
 
 namespace servecast::report {
@@ -51,7 +52,7 @@ struct Role {
   int gpus_per_worker = 1;
   int ranks_per_worker = 1;
   std::string layout;     ///< one worker's, such as `TP 2` or `TP 8, EP 8`
-  std::string estimator;  ///< `fixed`, `polynomial` or `fitted`
+  std::string estimator;  ///< `fixed`, `polynomial`, `fitted` or `op_level`
 
   // The limits of one rank, which explain a rejection.
   Tokens context_length = 0;
@@ -70,6 +71,8 @@ struct Role {
   std::optional<StateCacheSize> state_cache{};
   /// With fitted timing, `timing::explain_pass` for this role; `--detail time` calls it.
   std::function<std::vector<timing::PassTerm>(const timing::PassLoad&)> explain_pass{};
+  std::shared_ptr<const timing::OperatorModel> operators{};  ///< if it is timed by operators
+  std::string data_version{};  ///< the release whose tables are read, if any are
 
   /// Its key in `engine.workers` and in results.
   std::string_view name() const {

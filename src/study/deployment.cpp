@@ -80,6 +80,8 @@ decltype(cluster::PoolSettings::make_timer) timer_maker(const config::Timing& ti
     return [timing] { return timing::make_fixed_timer(timing.prefill_ms, timing.decode_ms); };
   if (timing.type == config::TimingType::kPolynomial)
     return [tokens = pool.pool_tokens()] { return timing::make_polynomial_timer(tokens); };
+  if (pool.operators.model)
+    return [operators = pool.operators] { return timing::make_operator_timer(operators); };
   if (pool.afd)
     return [setup = pool.lock_step_setup(), afd = *pool.afd] {
       return timing::make_afd_timer(setup, afd);

@@ -9,6 +9,7 @@
 
 #include "base/spelling.h"
 #include "model/layout.h"
+#include "study/estimator.h"
 #include "timing/fitted.h"
 
 namespace servecast::study {
@@ -23,7 +24,8 @@ const char* name_of(Backend backend) {
   return backend == Backend::kSglang ? "SGLang" : "TensorRT-LLM";
 }
 
-const char* estimator(TimingType type) {
+const char* estimator(TimingType type, const Pool& pool) {
+  if (pool.operators.model) return "op_level";
   if (type == TimingType::kDefault) return "fitted";
   return type == TimingType::kFixed ? "fixed" : "polynomial";
 }
@@ -59,7 +61,7 @@ report::Role describe_role(const config::Scenario& scenario, const Worker& worke
                     .gpus_per_worker = pool.gpus_per_worker(),
                     .ranks_per_worker = pool.layout.attention_data,
                     .layout = model::describe(pool.layout),
-                    .estimator = estimator(worker.timing.type),
+                    .estimator = estimator(worker.timing.type, pool),
                     .context_length = pool.context_length,
                     .has_own_context_length = worker.context_length.has_value(),
                     .max_batched_tokens = pool.max_batched_tokens,
@@ -78,6 +80,12 @@ report::Role describe_role(const config::Scenario& scenario, const Worker& worke
                               model::describe_ffn(setup, pool.afd->layout));
     role.explain_pass = [setup, afd = *pool.afd](const timing::PassLoad& load) {
       return timing::explain_afd_pass(setup, afd, load);
+    };
+  } else if (pool.operators.model) {
+    role.operators = pool.operators.model;
+    role.data_version = pool.data_version;
+    role.explain_pass = [operators = pool.operators](const timing::PassLoad& load) {
+      return timing::explain_pass(operators, load);
     };
   } else if (worker.timing.type == TimingType::kDefault) {
     role.explain_pass = [setup = pool.lock_step_setup()](const timing::PassLoad& load) {
@@ -101,11 +109,18 @@ report::Trust trust(const Engine& engine, std::span<const Pool> pools) {
   if (any_is(TimingType::kFixed))
     return {.sentence = "Fixed pass times from the configuration, whatever the batch."};
 
+  if (is_ideal(pools))
+    return {
+        .sentence =
+            "The speed of light: each operator at the datasheet's rates. No server is this fast."};
+
   const timing::Interval ttft = timing::mean_ttft_interval(engine.hands_off());
   const timing::Interval tpot = timing::kMeanTpotInterval;
   report::Trust fitted{.sentence = "An estimate, from a model fitted to measurements on real GPUs.",
                        .factors = {{.ttft = {ttft.low, ttft.high}, .tpot = {tpot.low, tpot.high}}}};
   for (const Pool& pool : pools) {
+    if (pool.operators.model)
+      return {.sentence = "The sum of operators, from tables measured on real GPUs."};
     if (pool.setup && fitted.extrapolation.empty())
       fitted.extrapolation = timing::extrapolation(*pool.setup).value_or("");
   }

@@ -7,6 +7,7 @@
 #include "study/cautions.h"
 #include "study/deployment.h"
 #include "study/describe.h"
+#include "study/estimator.h"
 #include "study/evaluation.h"
 #include "study/fleet.h"
 #include "study/host.h"
@@ -39,6 +40,7 @@ Plan make_plan(config::Scenario& scenario, const Specs& specs,
   std::vector<Pool> pools = size_pools(
       scenario, specs, longest_request(scenario.traffic, trace) + visual_tokens, remarks);
   if (trace) warn_of_absent_ranks(scenario.engine, *trace, remarks);
+  choose_estimators(scenario.engine, pools, remarks);
   add_cautions(scenario.engine, pools, remarks);
   choose_link_speed(scenario.engine, pools, remarks);
   cluster::Deployment deployment = make_deployment(scenario.engine, pools);
@@ -59,6 +61,7 @@ Plan make_plan(config::Scenario& scenario, const Specs& specs,
   Plan plan{std::move(setup),          std::move(pools), std::move(deployment),
             std::move(traffic),        visual_tokens,    time_cap(scenario.traffic.stop),
             front_end(scenario.engine)};
+  if (is_ideal(plan.pools)) plan.front_end = {};
   apply_calibration(scenario, plan);
   add_routers(scenario, plan);
   add_faults(scenario, plan);

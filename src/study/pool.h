@@ -14,6 +14,7 @@
 #include "report/setup.h"
 #include "study/look_up.h"
 #include "timing/afd_timer.h"
+#include "timing/operators/estimator.h"
 
 namespace servecast::study {
 
@@ -41,6 +42,8 @@ struct Pool {
   /// If the model was looked up. Its GPU is blank unless that was too.
   std::optional<model::Setup> setup{};
   std::optional<model::Memory> memory{};  ///< if `blocks` came from it
+  timing::OperatorTiming operators{};     ///< without a model, no tables are read
+  std::string data_version{};             ///< the release whose tables those are
 
   std::int64_t pool_tokens() const { return blocks * block_size; }
   int gpus_per_worker() const {

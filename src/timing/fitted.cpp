@@ -83,18 +83,6 @@ inline double prefill_attention_us(const PassModel& model, const PassLoad& load)
   return us;
 }
 
-inline double gpu_us(const PassModel& model, const PassLoad& load) {
-  return model.floor_us + batch_terms(model, load).sum_us() + decode_attention_us(model, load) +
-         prefill_attention_us(model, load);
-}
-
-/// A pass with prompt tokens has no whole CUDA graph, so the host's launches can hold the GPU up.
-double with_host_us(const PassModel& model, const PassLoad& load, double device_us) {
-  const double host_us =
-      load.tokens() <= model.piecewise_tokens ? model.piecewise_host_us : model.host_us;
-  return std::sqrt(blend(device_us * device_us, host_us * host_us));
-}
-
 /// A decode pass is `base + slope * context`, all in fixed point, so that a ramp is exact.
 class FittedTimer final : public PassTimer {
  public:
@@ -105,7 +93,8 @@ class FittedTimer final : public PassTimer {
   }
 
   FineDuration pass_time(const PassLoad& load) override {
-    if (!load.chunks.empty()) return fine_from_us(with_host_us(model_, load, gpu_us(model_, load)));
+    if (!load.chunks.empty())
+      return fine_from_us(with_host_us(model_, load, device_us(model_, load)));
     return decode_time(load);
   }
 
@@ -171,20 +160,21 @@ class FittedTimer final : public PassTimer {
 /// fill the drafter's cache; each later one sees a token per request.
 class DraftingTimer final : public PassTimer {
  public:
-  DraftingTimer(PassModel target, PassModel drafter, const model::Drafter& settings)
+  DraftingTimer(std::unique_ptr<PassTimer> target, PassModel drafter,
+                const model::Drafter& settings)
       : target_(std::move(target)),
         drafter_(std::move(drafter)),
         at_once_(settings.drafts_at_once()),
         drafts_(settings.drafts) {}
 
   FineDuration pass_time(const PassLoad& load) override {
-    FineDuration time = target_.pass_time(load) + drafter_.pass_time(load);
+    FineDuration time = target_->pass_time(load) + drafter_.pass_time(load);
     if (later_steps() > 0) time += drafter_.pass_time(later_step(load)) * later_steps();
     return time;
   }
 
   Ramp decode_ramp(const PassLoad& load) override {
-    Ramp ramp = target_.decode_ramp(load);
+    Ramp ramp = target_->decode_ramp(load);
     const auto add = [&](const Ramp& steps, int count) {
       ramp.first += steps.first * count;
       ramp.step += steps.step * count;
@@ -206,7 +196,7 @@ class DraftingTimer final : public PassTimer {
     return step;
   }
 
-  FittedTimer target_;
+  std::unique_ptr<PassTimer> target_;
   FittedTimer drafter_;
   bool at_once_;
   int drafts_;
@@ -214,13 +204,29 @@ class DraftingTimer final : public PassTimer {
 
 }  // namespace
 
+double device_us(const PassModel& model, const PassLoad& load) {
+  return model.floor_us + batch_terms(model, load).sum_us() + decode_attention_us(model, load) +
+         prefill_attention_us(model, load);
+}
+
+// A pass with prompt tokens has no whole CUDA graph, so the host's launches can hold the GPU up.
+double with_host_us(const PassModel& model, const PassLoad& load, double gpu_us) {
+  const double host_us =
+      load.tokens() <= model.piecewise_tokens ? model.piecewise_host_us : model.host_us;
+  return std::sqrt(blend(gpu_us * gpu_us, host_us * host_us));
+}
+
+std::unique_ptr<PassTimer> with_drafter(std::unique_ptr<PassTimer> target,
+                                        const model::Setup& setup, const Constants& constants) {
+  const std::optional<model::Setup> drafter = model::drafter_setup(setup);
+  if (!drafter) return target;
+  return std::make_unique<DraftingTimer>(std::move(target), fold(*drafter, constants),
+                                         setup.drafter);
+}
+
 std::unique_ptr<PassTimer> make_fitted_timer(const model::Setup& setup,
                                              const Constants& constants) {
-  if (const std::optional<model::Setup> drafter = model::drafter_setup(setup)) {
-    return std::make_unique<DraftingTimer>(fold(setup, constants), fold(*drafter, constants),
-                                           setup.drafter);
-  }
-  return std::make_unique<FittedTimer>(fold(setup, constants));
+  return with_drafter(std::make_unique<FittedTimer>(fold(setup, constants)), setup, constants);
 }
 
 FrontEnd fitted_front_end(Backend backend, bool disaggregated, const Constants& constants) {
@@ -249,8 +255,8 @@ std::vector<PassTerm> explain_pass(const model::Setup& setup, const PassLoad& lo
   add("recurrent_layers", batch.recurrent_us);
   add("experts", batch.experts_us);
   add("communication", batch.communication_us);
-  const double device_us = gpu_us(model, load);
-  if (!load.chunks.empty()) add("host", with_host_us(model, load, device_us) - device_us);
+  const double gpu_us = device_us(model, load);
+  if (!load.chunks.empty()) add("host", with_host_us(model, load, gpu_us) - gpu_us);
   const FineDuration drafting =
       make_fitted_timer(setup, constants)->pass_time(load) - FittedTimer(model).pass_time(load);
   add("drafter", 1000 * to_ms(drafting));

@@ -60,9 +60,17 @@ class Folder {
       pass.piecewise_tokens = 512;
       pass.piecewise_host_us = constants_.piecewise_host_factor * pass.host_us;
     }
-    fold_gemms(pass);
+    pass.floor_us =
+        floor_us(fold_gemms(pass, model::dense_gemms(model_, layout_),
+                            constants_.activation_bytes * layers() * model_.hidden_size));
     fold_logits_and_recurrence(pass);
     fold_attention(pass);
+    return pass;
+  }
+
+  PassModel fold(const model::Gemm& gemm) const {
+    PassModel pass;
+    pass.floor_us = fold_gemms(pass, {gemm}, 0);
     return pass;
   }
 
@@ -137,10 +145,11 @@ class Folder {
            (is(Generation::kAmpere) ? 1.5 : 1);
   }
 
-  void fold_gemms(PassModel& pass) const {
-    double activation_bytes = constants_.activation_bytes * layers() * model_.hidden_size;
+  /// Returns the floors of the kernels that scale their inputs.
+  double fold_gemms(PassModel& pass, const std::vector<model::Gemm>& gemms,
+                    double activation_bytes) const {
     double scaling_us = 0;
-    for (const model::Gemm& gemm : model::dense_gemms(model_, layout_)) {
+    for (const model::Gemm& gemm : gemms) {
       const FormatCosts format = costs(gemm.format);
       const double weights = gemm.outputs * gemm.inputs * gemm.layers;
       pass.gemms.read_us += weights * format.weight_bytes / bandwidth_;
@@ -151,7 +160,7 @@ class Folder {
       scaling_us += format.scaling_us * gemm.layers;
     }
     pass.activation_token_us = activation_bytes / bandwidth_;
-    pass.floor_us = floor_us(scaling_us);
+    return scaling_us;
   }
 
   void fold_logits_and_recurrence(PassModel& pass) const {
@@ -341,6 +350,11 @@ bool has_native_math(const model::Gpu& gpu, Format format) {
 
 PassModel fold(const model::Setup& setup, const Constants& constants) {
   return Folder(setup, constants).fold();
+}
+
+PassModel fold_gemm(const model::Setup& setup, const Constants& constants,
+                    const model::Gemm& gemm) {
+  return Folder(setup, constants).fold(gemm);
 }
 
 }  // namespace servecast::timing

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "model/setup.h"
+#include "model/weights.h"
 #include "timing/constants.h"
+#include "timing/pass_timer.h"
 
 namespace servecast::timing {
 
@@ -61,6 +64,16 @@ struct PassModel {
 };
 
 PassModel fold(const model::Setup& setup, const Constants& constants);
+/// Only the terms of one GEMM.
+PassModel fold_gemm(const model::Setup& setup, const Constants& constants, const model::Gemm& gemm);
+
+/// What a pass takes on the GPU, and what one with prompt tokens takes with the host's launches.
+double device_us(const PassModel& model, const PassLoad& load);
+double with_host_us(const PassModel& model, const PassLoad& load, double gpu_us);
+
+/// `target`'s passes, each followed by the fitted time of the setup's drafter, if it has one.
+std::unique_ptr<PassTimer> with_drafter(std::unique_ptr<PassTimer> target,
+                                        const model::Setup& setup, const Constants& constants);
 
 /// Whether the GPU has tensor cores for `format`. If not, its weights are widened to 16 bits.
 bool has_native_math(const model::Gpu& gpu, model::Format format);

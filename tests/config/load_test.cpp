@@ -114,16 +114,17 @@ TEST(Keys, ThatAreNotBuiltAreRefusedByName) {
   for (const std::string& setting : {kPool + "kv_cache.kvcr={}", kPool + "wait_power_w=2"})
     EXPECT_THAT(error_with({setting}),
                 HasSubstr(setting.substr(0, setting.find('=')) + " is not supported yet"));
-  EXPECT_THAT(error_with({"engine.estimation_mode=fpm_regression"}), HasSubstr("not supported"));
+  EXPECT_THAT(error_with({"engine.estimation_mode=fpm_regression"}),
+              HasSubstr("servecast calibrate"));
 }
 
-TEST(Keys, OfOtherEstimatorsGiveOneWarning) {
-  EXPECT_THAT(with({"engine.backend_version=0.24.0",
-                    kPool + "timing={estimation_mode: op_level, transfer_policy: [xop], "
-                            "database_mode: silicon}"})
-                  .warnings,
-              ElementsAre("timing is from the fitted model, which does not use "
-                          "estimation_mode: op_level, backend_version, transfer_policy"));
+TEST(Keys, OfOperatorTablesAreListedAndThoseThatNothingReadsWarn) {
+  const Scenario scenario = with(
+      {"engine.backend_version=0.24.0",
+       kPool +
+           "timing={estimation_mode: op_level, transfer_policy: [xop], database_mode: silicon}"});
+  EXPECT_THAT(scenario.engine.table_keys, ElementsAre("backend_version"));
+  EXPECT_THAT(scenario.warnings, ElementsAre(HasSubstr("does not use transfer_policy")));
 }
 
 TEST(Keys, WithoutEffectAreRefused) {
@@ -231,7 +232,7 @@ TEST(ResolvedYaml, HoldsLaterChoicesAndTheEstimator) {
   Scenario scenario = with({"engine.defaults=backend", "engine.estimation_mode=op_level"});
   scenario.engine.workers.at(0).parallelism.tensor = 4;
   EXPECT_THAT(resolved_yaml(scenario), HasSubstr(" tensor: 4\n"));
-  EXPECT_THAT(resolved_yaml(scenario), HasSubstr("estimation_mode: fitted\n"));
+  EXPECT_THAT(resolved_yaml(scenario), HasSubstr("estimation_mode: op_level\n"));
 }
 
 }  // namespace

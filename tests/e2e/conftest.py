@@ -13,24 +13,35 @@ class Command:
     def __init__(self, path, folder):
         self.path = path
         self.folder = folder
+        self.data = folder / ".data"  # so that tables which the user has imported change nothing
 
-    def __call__(self, *args, cwd=None, env=None, **options):
+    def __call__(self, *args, cwd=None, env=None, timeout=120, **options):
         """Returns the finished process, with its output as text. `env` adds variables."""
         return subprocess.run(
             [self.path, *map(str, args)],
             cwd=cwd or self.folder,
-            env={**os.environ, "HF_HUB_OFFLINE": "1", **(env or {})},
+            env={
+                **os.environ,
+                "HF_HUB_OFFLINE": "1",
+                "SERVECAST_DATA": str(self.data),
+                **(env or {}),
+            },
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=timeout,
             check=False,
             **options,
         )
 
 
-@pytest.fixture
-def servecast(tmp_path):
+@pytest.fixture(scope="session")
+def command_path():
     path = Path(os.environ.get("SERVECAST", ROOT / "build" / "servecast")).absolute()
     if not path.exists():
         pytest.fail(f"{path} does not exist; run `make`, or name the command in SERVECAST")
-    return Command(path, tmp_path)
+    return path
+
+
+@pytest.fixture
+def servecast(command_path, tmp_path):
+    return Command(command_path, tmp_path)

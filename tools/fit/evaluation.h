@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <span>
 #include <string>
 
@@ -20,6 +21,10 @@ struct Evaluation {
 };
 
 Evaluation evaluate(std::span<const Measurement> measurements);
+
+/// Whether a fold of a cross-validation fits to a measurement. If not, it is scored on it.
+using Trains = std::function<bool(const Measurement&)>;
+std::vector<Trains> deployment_folds(std::span<const Measurement> measurements);
 
 /// A figure that results give a range for.
 struct Band {

@@ -27,18 +27,12 @@ double ttft_weight(const Measurement& measurement) {
   return measurement.experiment.disaggregated() || !measurement.from_inferencex() ? 0.15 : 0.5;
 }
 
-/// For TPOT and TTFT in turn. A deployment's rows err together, so n of them count as √n.
+/// For TPOT and TTFT in turn.
 Vector weights_of(const std::vector<const Measurement*>& measurements) {
-  std::map<std::string, int> sizes;
-  for (const Measurement* measurement : measurements) ++sizes[measurement->row.text("deployment")];
-  double total = 0;
-  for (const auto& [deployment, rows] : sizes) total += std::sqrt(rows);
+  const Vector each = deployment_weights(measurements);
   Vector weights;
-  for (const Measurement* measurement : measurements) {
-    const double weight =
-        measurements.size() / total / std::sqrt(sizes[measurement->row.text("deployment")]);
-    weights.insert(weights.end(), {weight, weight * ttft_weight(*measurement)});
-  }
+  for (std::size_t i = 0; i < each.size(); ++i)
+    weights.insert(weights.end(), {each[i], each[i] * ttft_weight(*measurements[i])});
   return weights;
 }
 
@@ -52,12 +46,28 @@ Surrogate surrogate_of(const Measurement& measurement, const Constants& constant
 
 }  // namespace
 
+std::vector<double> deployment_weights(const std::vector<const Measurement*>& measurements) {
+  std::map<std::string, int> sizes;
+  for (const Measurement* measurement : measurements) ++sizes[measurement->row.text("deployment")];
+  double total = 0;
+  for (const auto& [deployment, rows] : sizes) total += std::sqrt(rows);
+  Vector weights;
+  for (const Measurement* measurement : measurements)
+    weights.push_back(measurements.size() / total /
+                      std::sqrt(sizes[measurement->row.text("deployment")]));
+  return weights;
+}
+
 Constants priors() { return constants_at(Vector(kNamedConstants.size())); }
 
 Fitter::Fitter(std::span<const Measurement> measurements) : measurements_(measurements) {
   surrogates_.reserve(measurements.size());
   for (const Measurement& measurement : measurements)
     surrogates_.push_back(surrogate_of(measurement, priors()));
+}
+
+Latencies Fitter::predict(const Measurement& measurement, const Constants& constants) const {
+  return surrogates_.at(&measurement - measurements_.data()).predict(constants);
 }
 
 Constants Fitter::fit(const std::function<bool(const Measurement&)>& uses) const {

@@ -9,10 +9,11 @@
 namespace servecast::fit {
 namespace {
 
-constexpr const char* kUsage = R"(usage: fit_timing FOLDER [--write]
+constexpr const char* kUsage = R"(usage: fit_timing FOLDER [--tables PATH] [--write]
        fit_timing --pin
 
 Fits the timing to the measurements in FOLDER, cross-validates it and prints its accuracy.
+  --tables instead scores the operator tables at PATH, and their best blend with the fit
   --write  also stores the constants, intervals, tables and pinned predictions in the source tree
   --pin    only renews the pinned predictions
 docs/accuracy.md has the method and the format of the measurements.)";
@@ -33,12 +34,23 @@ void refit(const std::string& folder, bool write) {
   write_pinned_predictions(evaluation.constants);
 }
 
-void run(const std::vector<std::string>& arguments) {
-  const bool write = arguments.size() == 2 && arguments.back() == "--write";
+void compare_estimators(const std::string& folder, const std::string& path, bool write) {
+  const std::vector<Measurement> measurements = read_measurements(folder);
+  const EstimatorScores scores = score_estimators(measurements, perfdata::open_stores({&path, 1}));
+  const std::string tables = estimator_tables(scores);
+  fmt::print("{}", tables);
+  if (write) write_estimator_tables(tables);
+}
+
+void run(std::vector<std::string> arguments) {
+  const bool write = std::erase(arguments, "--write") > 0;
+  const bool has_folder = !arguments.empty() && !arguments.front().starts_with('-');
   if (arguments.size() == 1 && arguments.front() == "--pin") {
     write_pinned_predictions({});
-  } else if ((arguments.size() == 1 || write) && !arguments.front().starts_with('-')) {
+  } else if (has_folder && arguments.size() == 1) {
     refit(arguments.front(), write);
+  } else if (has_folder && arguments.size() == 3 && arguments[1] == "--tables") {
+    compare_estimators(arguments.front(), arguments.back(), write);
   } else {
     throw Error(Error::Kind::kUsage, kUsage);
   }

@@ -62,6 +62,12 @@ void write_accuracy_tables(const std::string& tables) {
   file.save();
 }
 
+void write_estimator_tables(const std::string& tables) {
+  SourceFile page(SERVECAST_SOURCE "/docs/accuracy.md");
+  page.replace("<!-- written by fit_timing with tables -->\n", "\n<!-- end -->", tables);
+  page.save();
+}
+
 void write_pinned_predictions(const timing::Constants& constants) {
   const std::vector<Measurement> pinned = read_measurements(kPinnedFolder);
   SourceFile aggregated(fmt::format("{}/aggregated.csv", kPinnedFolder));

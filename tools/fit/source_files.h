@@ -16,4 +16,6 @@ void write_accuracy_tables(const std::string& tables);
 inline constexpr const char* kPinnedFolder = SERVECAST_SOURCE "/tests/fit/pinned";
 void write_pinned_predictions(const timing::Constants& constants);
 
+void write_estimator_tables(const std::string& tables);
+
 }  // namespace servecast::fit

@@ -118,4 +118,16 @@ std::string accuracy_tables(const Evaluation& evaluation, const Comparisons& pee
          lines_by(evaluation.by_gpu, "hardware") + interval_table(evaluation);
 }
 
+std::string estimator_tables(const EstimatorScores& scores) {
+  const std::array estimators = {std::pair("`fitted`", &scores.fitted),
+                                 std::pair("`op_level`", &scores.op_level),
+                                 std::pair("best blend", &scores.blend)};
+  std::string text = error_heading("Each estimator, with deployments left out", "Estimator");
+  for (const auto& [name, rows] : estimators)
+    text += error_line(fmt::format("**{}**", name), *rows);
+  for (const auto& [name, rows] : estimators)
+    text += lines_by_mode(fmt::format("{}, ", name), *rows);
+  return text;
+}
+
 }  // namespace servecast::fit

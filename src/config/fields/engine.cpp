@@ -73,25 +73,36 @@ constexpr auto kEngineFields = std::to_array<Field>({
         .only(kDisaggregated)
         .into(kAt<&KvTransfer::timing_mode>),
 
-    text("backend_version", "The engine release whose operator tables are read.")
+    text("backend_version", "The release whose operator tables are read, or previous or next.")
         .by_default("current")
-        .not_fitted(),
-    tuning(text("attention_backend", "The attention kernel.")),
-    tuning(text("moe_backend", "The expert kernel.")),
-    tuning(text("moe_kernel_source", "The source of the expert kernel.")),
+        .not_fitted()
+        .into(kAt<&Tables::backend_version>),
+    attention_backend("attention_backend"),
+    tuning(text("moe_backend", "deepep_moe or megamoe, for their tables of experts."))
+        .into(kAt<&Tables::moe_backend>),
+    tuning(text("moe_kernel_source", "The one expert kernel whose rows are read."))
+        .into(kAt<&Tables::moe_kernel_source>),
     fallback_policy("fallback_policy"),
     database_mode("database_mode"),
-    tuning(anything("transfer_policy", "Which tables may lend to others.")),
+    transfer_policy("transfer_policy"),
     systems_paths("systems_paths"),
-    tuning(text("systems_path", "One folder of operator tables.")).by_default("default"),
+    tuning(anything("systems_path", "One more entry of systems_paths."))
+        .by_default("default")
+        .into({store_systems_paths}),
     estimator_config("estimator_config"),
-    tuning(boolean("enable_shared_layer", "Whether tables are shared between releases.")),
-    tuning(boolean("strict_provenance", "Whether tables must state their origin.")),
+    tuning(
+        boolean("enable_shared_layer", "Whether other releases' rows fill gaps; on unless given."))
+        .into(kAt<&Tables::enable_shared_layer>),
+    tuning(
+        boolean("strict_provenance", "Whether a table that does not state its origin is an error."))
+        .into(kAt<&Tables::strict_provenance>),
 
     boolean("enable_eplb", "Balancing of load among experts.").by_default("false").not_yet(),
     integer("wideep_num_slots", 1, 1e6, "Expert slots of wide expert parallelism.").not_yet(),
     boolean("decoder_replay", "Decoder replay of DeepSeek V4.1.").by_default("false").not_yet(),
-    anything("fpm_profile", "A profile of measured forward passes.").not_yet(),
+    anything("fpm_profile", "A profile of measured forward passes.")
+        .not_yet()
+        .or_else(kUseCalibrate),
     anything("ais_perf_model", "Estimator settings by worker type.").not_yet(),
 });
 

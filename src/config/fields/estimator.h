@@ -4,6 +4,15 @@
 
 #include "config/fields/row.h"
 
+namespace servecast::config {
+
+template <>
+inline Tables& slot::part_of<Tables>(const Scope& scope) {
+  return scope.worker ? scope.worker->timing.tables : scope.scenario.engine.tables;
+}
+
+}  // namespace servecast::config
+
 /// Rows that `engine` has, and that a role overrides under `timing`.
 namespace servecast::config::row {
 
@@ -43,30 +52,56 @@ constexpr Field comm_quant_mode(std::string_view path) {
       .only(kDefaultTiming)
       .into(kAt<&Precision::comm_quant_mode>);
 }
+
+inline constexpr std::string_view kUseCalibrate =
+    ". To learn from measured passes or runs, use `servecast calibrate`";
+
 constexpr Field estimation_mode(std::string_view path) {
   return choice(path, "auto fitted op_level",
-                "The estimator of pass times. All three run the fitted model; op_level warns.")
-      .later("fpm_interpolation fpm_regression")
+                "The estimator of pass times. auto is fitted, which cross-validates best; op_level "
+                "reads operator tables.")
+      .later("fpm_interpolation fpm_regression fpm_learned")
+      .or_else(kUseCalibrate)
       .by_default("auto")
       .only(kDefaultTiming);
 }
 
-/// A setting of AISimulate's estimators.
+/// A setting of the estimators that read operator tables.
 constexpr Field tuning(Field field) { return field.not_fitted().only(kDefaultTiming); }
 
+constexpr Field attention_backend(std::string_view path) {
+  return tuning(
+             text(path, "The attention kernel whose rows come first, such as fa3 or flashinfer."))
+      .into(kAt<&Tables::attention_backend>);
+}
 constexpr Field fallback_policy(std::string_view path) {
-  return tuning(choice(path, "deny allow", "Whether one estimator may stand in for another."))
-      .by_default("deny");
+  return tuning(choice(path, "deny allow", "Whether the fitted model stands in if tables fail."))
+      .by_default("deny")
+      .into(kAt<&Tables::fallback_policy>);
 }
 constexpr Field database_mode(std::string_view path) {
-  return tuning(choice(path, "SILICON HYBRID EMPIRICAL SOL", "How operator tables are read."))
-      .by_default("SILICON");
+  return tuning(choice(path, "SILICON HYBRID EMPIRICAL SOL",
+                       "What op_level does: a gap in the tables is an error, or takes the fitted "
+                       "time; or all is fitted; or all is the roofline."))
+      .by_default("SILICON")
+      .into(kAt<&Tables::database_mode>);
 }
+
+void store_systems_paths(const Scope& scope, const Value& written);
+Value load_systems_paths(const Scope& scope);
 constexpr Field systems_paths(std::string_view path) {
-  return tuning(anything(path, "Folders of operator tables.")).by_default("[default]");
+  return tuning(anything(
+                    path,
+                    "Trees and stores of operator tables, in order; default is the imported one."))
+      .by_default("[default]")
+      .into({store_systems_paths, load_systems_paths});
+}
+constexpr Field transfer_policy(std::string_view path) {
+  return tuning(anything(path, "AISimulate's borrowing between shapes. It only gives a warning."));
 }
 constexpr Field estimator_config(std::string_view path) {
-  return tuning(anything(path, "Tuning of the estimators.")).by_default("{}");
+  return tuning(anything(path, "AISimulate's tuning of its estimators. It only gives a warning."))
+      .by_default("{}");
 }
 
 }  // namespace servecast::config::row

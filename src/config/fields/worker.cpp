@@ -163,10 +163,10 @@ constexpr auto kWorkerFields = std::to_array<Field>({
             "With recurrent state, hits are multiples of this. It divides block_size.")
         .into(kAt<&KvCache::prefix_match_unit>),
 
-    tuning(text("timing.attention_backend", "The attention kernel.")),
+    attention_backend("timing.attention_backend"),
     fallback_policy("timing.fallback_policy"),
     database_mode("timing.database_mode"),
-    tuning(anything("timing.transfer_policy", "Which tables may lend to others.")),
+    transfer_policy("timing.transfer_policy"),
     systems_paths("timing.systems_paths"),
     estimator_config("timing.estimator_config"),
 
@@ -184,8 +184,11 @@ constexpr auto kWorkerFields = std::to_array<Field>({
     anything("scheduler.launch", "vLLM's kernel launch times.").not_yet(),
     choice("timing.forward_model", "op_level fpm", "The older name of estimation_mode.")
         .by_default("op_level")
-        .not_yet(),
-    text("timing.fpm_parquet_path", "A table of measured forward passes.").not_yet(),
+        .not_yet()
+        .or_else(kUseCalibrate),
+    text("timing.fpm_parquet_path", "A table of measured forward passes.")
+        .not_yet()
+        .or_else(kUseCalibrate),
     integer("kv_cache.swa_prefix_tails", 1, 1e9, "Sliding-window tails kept for prefix hits.")
         .or_word("auto")
         .not_yet(),

@@ -68,35 +68,21 @@ void add_memory_detail(Json& details, const Setup& setup) {
   memory["roles"] = memory_diagnostics(setup);
 }
 
-}  // namespace
-
-Json power_diagnostics() {
-  Json json;
-  json["schema_version"] = "1.0";
-  json["scope"] = "active_forward_pass_per_gpu";
-  json["publication_status"] = "unsupported";
-  json["unavailable_reason"] = kNoEnergy;
-  json["power_w"] = nullptr;
-  json["power_coverage"] = nullptr;
-  json["coverage_gate"] = 0.9;
-  json["phases"] = Json::array();
-  json["energy_unit"] = "W-ms";
-  json["latency_unit"] = "ms";
-  json["power_w_unit"] = "W";
-  return json;
+void add_energy_detail(Json& details, const Json& diagnostics) {
+  if (diagnostics.contains("unavailable_reason")) {
+    details["skipped"]["energy"] = diagnostics["unavailable_reason"];
+    return;
+  }
+  details["sections"]["energy"] = {{"scope", diagnostics["scope"]},
+                                   {"status", diagnostics["publication_status"]},
+                                   {"diagnostics", diagnostics}};
 }
+
+}  // namespace
 
 Json memory_diagnostics(const Setup& setup) {
   Json json;
   for (const Role& role : setup.roles) json[role.name()] = role_memory(role);
-  return json;
-}
-
-Json performance_diagnostics() {
-  Json json = section("accumulated_active_forward_pass_per_gpu", "not_observed");
-  json["latency_unit"] = "ms";
-  json["phases"] = Json::array();
-  json["unavailable_reason"] = kNoOperatorTimes;
   return json;
 }
 
@@ -115,11 +101,15 @@ Json details_json(const Prediction& prediction, const Details& wanted, const Jso
     Json& json = details["sections"]["time"] = serving;
     json["latency_unit"] = "ms";
     json["serving_metrics"] = prediction.valid() ? latencies(prediction.summary) : Json::object();
-    json["diagnostics"] = performance_diagnostics();
+    json["diagnostics"] = performance_diagnostics(prediction);
     json["typical_passes"] = passes_json(prediction);
   }
-  if (wanted.energy) details["skipped"]["energy"] = kNoEnergy;
-  if (wanted.source) details["skipped"]["source"] = kNoSources;
+  if (wanted.energy) add_energy_detail(details, power_diagnostics(prediction));
+  if (wanted.source && prediction.operators) {
+    details["sections"]["source"] = performance_diagnostics(prediction);
+  } else if (wanted.source) {
+    details["skipped"]["source"] = kNoSources;
+  }
   return details;
 }
 

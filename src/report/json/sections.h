@@ -22,6 +22,7 @@ void add_planner(Json& json, const Prediction& prediction);
 void add_planner_history(Json& planner, const Prediction& prediction);
 void add_faults(Json& json, const Prediction& prediction);
 void add_agents(Json& json, const Prediction& prediction);
+void add_power(Json& json, const Prediction& prediction);
 void add_limits(Json& json, const Prediction& prediction);
 
 /// `mean_METRIC`, `p99_METRIC` and so on; null unless `is_measured`.
@@ -31,7 +32,7 @@ Json latencies(const Summary& summary);
 
 Json details_json(const Prediction& prediction, const Details& wanted, const Json& summary);
 Json memory_diagnostics(const Setup& setup);
-Json performance_diagnostics();
-Json power_diagnostics();
+Json performance_diagnostics(const Prediction& prediction);
+Json power_diagnostics(const Prediction& prediction);
 
 }  // namespace servecast::report

@@ -61,7 +61,11 @@ void add_provenance(Json& json, const Role& role) {
   provenance["timing_source"] = fitted ? "fitted" : "configured";
   provenance["data_version"] = nullptr;
   provenance["data_version_unavailable_reason"] = "this timing reads no measured operator tables";
-  if (fitted) provenance["data_identity"] = nullptr;
+  if (fitted || role.operators) provenance["data_identity"] = nullptr;
+  if (role.operators) provenance["timing_source"] = "operators";
+  if (role.data_version.empty()) return;
+  provenance["data_version"] = role.data_version;
+  provenance["data_version_unavailable_reason"] = nullptr;
 }
 
 void add_roles(Json& json, const Prediction& prediction) {
@@ -89,8 +93,7 @@ void add_roles(Json& json, const Prediction& prediction) {
   }
   json["gpu_hours"] = prediction.summary.gpu_hours;
   json["kv_eviction_policy"] = prediction.setup.eviction_policy;
-  json["power_w"] = nullptr;
-  json["power_coverage"] = nullptr;
+  add_power(json, prediction);
 }
 
 void add_topology(Json& json, const Prediction& prediction) {

@@ -19,6 +19,13 @@ constexpr auto kGroups = std::to_array<Group>({
      "engine.rules engine.defaults engine.estimation_mode timing.estimation_mode execution. "
      "optimization optimizer evaluation.slo evaluation.gpu_price "
      "engine.calibration engine.speculation.seed traffic.source.skip_bad_rows"},
+    {kNotASetting,
+     "engine.backend_version engine.database_mode engine.fallback_policy engine.systems_path "
+     "engine.enable_shared_layer engine.strict_provenance timing.database_mode "
+     "timing.fallback_policy timing.systems_paths"},
+    {"it names a kernel of the operator tables; choose the same with the engine's own flag",
+     "engine.attention_backend timing.attention_backend engine.moe_backend "
+     "engine.moe_kernel_source"},
     // Loading turns these into other keys.
     {kNotASetting,
      "engine.nextn engine.speculation.params. engine.speculation.expected_accepted_tokens "

@@ -1,0 +1,1 @@
+"""The parts of `servecast data` that read Parquet: import and audit."""

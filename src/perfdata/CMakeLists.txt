@@ -1,0 +1,1 @@
+servecast_folder(perfdata USES io NEEDS zlib_ng)

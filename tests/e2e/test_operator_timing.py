@@ -1,0 +1,180 @@
+"""Predictions from operator tables, for Llama-3.1-8B and Mixtral on made-up measurements."""
+
+import itertools
+import json
+import subprocess
+
+import pytest
+from operator_tables import answer, declare_donor, failure, gemms, write_table
+
+LAYERS = 32
+WATTS = 600.0
+# Each GEMM of one GPU, and its time in ms.
+SHAPES = {
+    "qkv_gemm": (6144, 4096, 0.2),
+    "proj_gemm": (4096, 4096, 0.3),
+    "gate_ffn1_gemm": (28672, 4096, 0.4),
+    "ffn2_gemm": (4096, 14336, 0.5),
+}
+RUN = ("--hardware", "h200", "--isl", 128, "--osl", 301, "--concurrency", 1, "--requests", 1)
+
+
+def attention(kernel, ms_of, **sizes):
+    case = {"num_heads": 32, "num_key_value_heads": 8, "head_dim": 128, "kernel_source": kernel}
+    case |= {"attn_dtype": "bfloat16", "kv_cache_dtype": "bfloat16", "power": WATTS}
+    points = (dict(zip(sizes, point, strict=True)) for point in itertools.product(*sizes.values()))
+    return [{**case, **point, "latency": ms_of(point)} for point in points]
+
+
+def experts(kernel, ms, is_default):
+    case = {"moe_dtype": "bfloat16", "hidden_size": 4096, "inter_size": 14336, "topk": 2}
+    case |= {"num_experts": 8, "moe_tp_size": 1, "moe_ep_size": 1, "distribution": "uniform"}
+    case |= {"kernel_source": kernel, "default_eligible": is_default, "latency": ms}
+    return [{**case, "num_tokens": tokens} for tokens in (1, 1024)]
+
+
+@pytest.fixture(scope="module")
+def store(command_path, tmp_path_factory):
+    root = tmp_path_factory.mktemp("systems")
+    rows = [
+        row for n, k, ms in SHAPES.values() for row in gemms(ms, [1, 256], n=n, k=k, power=WATTS)
+    ]
+    rows += gemms(0.01, [1, 256], n=32, k=4096, power=WATTS)
+    declare_donor(write_table(root, "gemm_perf", rows), "0.25.0")
+    heads = [row for n in (128256, 32000) for row in gemms(1.0, [1, 8], n=n, k=4096, power=WATTS)]
+    write_table(root, "gemm_perf", heads, version="0.25.0")
+    prompts = attention("fa3", lambda _: 0.1, batch_size=[1, 2], isl=[64, 256])
+    prompts += attention("a_decode", lambda _: 0.1, batch_size=[1, 2], isl=[1])
+    prompts += attention("triton", lambda _: 2.0, batch_size=[1, 2], isl=[64, 256])
+    write_table(root, "context_attention_perf", prompts)
+    sizes = {"batch_size": [1, 2], "isl": [1], "step": [0, 1023]}
+    decodes = attention("fa3", lambda point: 0.001 * (point["step"] + 1), **sizes)
+    write_table(
+        root, "generation_attention_perf", decodes + attention("triton", lambda _: 2.0, **sizes)
+    )
+    write_table(root, "moe_perf", experts("rare", 7.0, False) + experts("usual", 3.0, True))
+    reduces = [
+        {"num_gpus": 2, "message_size": size, "kernel_source": kernel, "latency": ms}
+        for kernel, ms in (("custom_eager", 0.5), ("custom_graph", 0.02))
+        for size in (128, 2**24)
+    ]
+    write_table(root, "custom_allreduce_perf", reduces)
+    (root / "query_versions.yaml").write_text("defaults: {vllm: {current: 0.24.0}}")
+    path = root / "tiny.store"
+    subprocess.run([command_path, "data", "import", root, "--output", path], check=True)
+    return path
+
+
+@pytest.fixture
+def predict(servecast, store):
+    def run(*flags, model="llama-3.1-8b", **keys):
+        keys = {"estimation_mode": "op_level", "systems_paths": [str(store)], **keys}
+        settings = [f"--set=engine.{key}={json.dumps(value)}" for key, value in keys.items()]
+        return servecast("predict", "--model", model, *RUN, "--format", "json", *settings, *flags)
+
+    return run
+
+
+def operators(predict, *flags, **keys):
+    details = answer(predict("--detail", "source", *flags, **keys))["details"]
+    phases = details["sections"]["source"]["phases"]
+    return {one["name"]: one for phase in phases for one in phase["operations"]}
+
+
+def test_operators_take_their_rows_times_and_say_whose(predict):
+    found = operators(predict)
+    for name, (_, _, ms) in SHAPES.items():
+        assert found[f"context_{name}"]["latency_ms"] == pytest.approx(LAYERS * ms)
+        assert found[f"generation_{name}"]["latency_ms"] == pytest.approx(300 * LAYERS * ms)
+    assert found["context_attention"]["latency_ms"] == pytest.approx(LAYERS * 0.1)
+    contexts = sum(range(129, 429))
+    assert found["generation_attention"]["latency_ms"] == pytest.approx(
+        LAYERS * contexts / 1000, rel=0.005
+    )
+    origins = [
+        found[f"context_{name}"]["origin"] for name in ("qkv_gemm", "logits_gemm", "act_gate")
+    ]
+    assert origins == ["measured", "borrowed", "modelled"]
+    assert found["context_logits_gemm"]["tables"] == ["gemm_perf of vllm 0.25.0 (declared_reuse)"]
+
+    summary = answer(predict())
+    decoding_ms = sum(one["latency_ms"] for name, one in found.items() if name.startswith("gen"))
+    assert summary["mean_tpot_ms"] == pytest.approx(decoding_ms / 300, rel=1e-4)
+    assert summary["prediction_provenance"]["aggregated"]["data_version"] == "0.24.0"
+    text = predict("--detail", "time,source,energy", "--format", "table").stdout
+    assert all(word in text for word in ("borrowed", "J per output token", "declared_reuse"))
+
+
+def test_energy_is_power_times_time_and_is_withheld_where_little_was_measured(predict):
+    summary = answer(predict())
+    times = operators(predict).values()
+    powered_ms = sum(one["latency_ms"] for one in times if one["origin"] != "modelled")
+    coverage = powered_ms / sum(one["latency_ms"] for one in times)
+    assert summary["power_coverage"] == pytest.approx(coverage)
+    assert summary["power_w"] == pytest.approx(WATTS * coverage)
+    assert summary["joules_per_output_token"] == pytest.approx(WATTS * powered_ms / 1000 / 301)
+
+    mixtral = answer(predict(model="mixtral-8x7b-v0.1"))
+    assert 0 < mixtral["power_coverage"] < 0.9
+    assert mixtral["power_w"] is mixtral["joules_per_output_token"] is None
+
+
+def test_a_gap_is_an_error_unless_the_mode_fills_it(predict):
+    message = failure(predict(gemm_quant_mode="fp8"))
+    for part in ("qkv_gemm", "gemm_dtype=fp8 n=6144 k=4096", "vllm 0.24.0 (primary)", "HYBRID"):
+        assert part in message
+    hybrid = operators(predict, gemm_quant_mode="fp8", database_mode="HYBRID")
+    assert hybrid["generation_ffn2_gemm"]["origin"] == "modelled"
+    assert 1 < hybrid["generation_ffn2_gemm"]["latency_to_sol_ratio"] < 3
+    assert hybrid["generation_attention"]["origin"] == "measured"
+    alone = operators(predict, enable_shared_layer=False)
+    assert alone["context_logits_gemm"]["tables"] == ["gemm_perf of vllm 0.24.0 (primary)"]
+    allowed = answer(predict(gemm_quant_mode="fp8", fallback_policy="allow"))
+    assert allowed["prediction_provenance"]["aggregated"]["estimator"] == "fitted"
+    assert "l40s" in failure(predict("--hardware", "l40s"))
+    assert "/nowhere" in failure(predict(systems_paths=["/nowhere"]))
+
+
+def test_empirical_is_the_fitted_model_and_sol_the_roofline(predict):
+    fitted = answer(predict(estimation_mode="fitted"))
+    assert any("systems_paths" in warning for warning in fitted["warnings"])
+    for keys in ({"database_mode": "EMPIRICAL"}, {"systems_paths": ["default"]}):
+        assert answer(predict(**keys))["mean_tpot_ms"] == fitted["mean_tpot_ms"]
+    ideal = operators(predict, database_mode="SOL", systems_paths=["default"])
+    weights = 2 * (6144 * 4096 + 6144 + 4096)
+    assert ideal["generation_qkv_gemm"]["latency_ms"] == pytest.approx(
+        300 * LAYERS * weights / 4.8e9
+    )
+
+
+def test_auto_says_that_it_is_fitted_and_a_saved_run_repeats(predict, servecast, store):
+    fitted = answer(predict(estimation_mode="fitted"))
+    servecast.data.mkdir()
+    (servecast.data / "tables.store").symlink_to(store)
+    process = predict(estimation_mode="auto", systems_paths=["default"])
+    assert answer(process)["mean_tpot_ms"] == fitted["mean_tpot_ms"]
+    assert "fitted, which cross-validates best" in process.stderr
+
+    summary = answer(predict("--output-dir", "run", attention_backend="triton"))
+    again = answer(servecast("predict", "-c", "run/resolved.yaml", "--format", "json"))
+    assert again["mean_tpot_ms"] == summary["mean_tpot_ms"]
+
+
+def test_selectors_choose_kernels(predict):
+    chosen = operators(predict, attention_backend="triton")["generation_attention"]
+    assert chosen["latency_ms"] == pytest.approx(300 * LAYERS * 2.0)
+    assert "fa3" in failure(predict(attention_backend="flashinfer"))
+    for keys, ms in (({}, 3.0), ({"moe_kernel_source": "rare"}, 7.0)):
+        moe = operators(predict, model="mixtral-8x7b-v0.1", **keys)["context_moe"]
+        assert moe["latency_ms"] == pytest.approx(LAYERS * ms)
+
+
+def test_a_larger_group_scales_the_floor_by_its_rounds_and_eager_rows_are_dropped(predict):
+    for ranks, ms, origin in ((2, 0.02, "measured"), (8, 0.06, "borrowed")):
+        reduce = operators(predict, "--tp", ranks, database_mode="HYBRID")["context_ar_1"]
+        assert (reduce["latency_ms"], reduce["origin"]) == (pytest.approx(LAYERS * ms), origin)
+
+
+def test_whole_pass_estimators_point_to_calibrate(predict):
+    for keys in ({"estimation_mode": "fpm_regression"}, {"fpm_profile": {"schema_version": 1}}):
+        assert "servecast calibrate" in failure(predict(**keys), 2)
