@@ -14,20 +14,19 @@ std::vector<std::string> tables_of(const Kernel& one, const Kernel& other) {
 
 template <typename Function>
 Function sum_of(Function first, Function second) {
-  return [first = std::move(first), second = std::move(second)](const Size& size) {
-    return first(size) + second(size);
-  };
+  return
+      [a = std::move(first), b = std::move(second)](const Size& size) { return a(size) + b(size); };
 }
 
 template <typename Function>
 Function times(Function each, double calls) {
-  return [each = std::move(each), calls](const Size& size) { return each(size) * calls; };
+  return [one = std::move(each), calls](const Size& size) { return one(size) * calls; };
 }
 
 template <typename Function>
 Function shared(Function whole, double share) {
-  return [whole = std::move(whole), share](const Size& size) {
-    return whole({std::ceil(size.count * share)});
+  return [of = std::move(whole), share](const Size& size) {
+    return of({std::ceil(size.count * share)});
   };
 }
 
