@@ -221,6 +221,16 @@ def test_a_whole_deployment_answers_each_request_once(servecast):
             server.complete(tokens(0, 50), stream=True)
 
 
+def test_a_session_stays_with_its_worker(servecast):
+    router = {"session_affinity": {"ttl_seconds": 300}}
+    document = deployment(worker={"parallelism": {"replicas": 2}}, router=router)
+    with StandIn(servecast, document) as server:
+        for session in "aaab":
+            server.complete("a", max_tokens=1, extra_headers={"x-session-affinity": session})
+        ended = [server.metric("vllm:request_success_total", engine=rank) for rank in (0, 1)]
+        assert ended == [3, 1]
+
+
 def test_a_lost_worker_fails_its_streams_and_its_health_until_it_is_back(servecast):
     faults = [{"worker": 0, "at_seconds": 1.5, "down_seconds": 1}]
     document = deployment(ms=(2, 20), faults=faults, router={"max_retries": 0})

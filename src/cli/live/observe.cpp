@@ -1,5 +1,7 @@
 #include "live/observe/observe.h"
 
+#include <fmt/format.h>
+
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>

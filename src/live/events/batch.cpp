@@ -178,7 +178,7 @@ std::optional<Batch> decode(std::string_view payload) {
   try {
     std::size_t read = 0;
     const msgpack::object_handle root =
-        msgpack::unpack(payload.data(), size, read, nullptr, nullptr, limit);
+        msgpack::unpack(payload.data(), payload.size(), read, nullptr, nullptr, limit);
     require(read == size);
     const Fields fields{*root, kBatchFields};
     Batch batch{.unix_seconds = fields["ts"].as<double>()};

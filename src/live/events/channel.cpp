@@ -1,6 +1,7 @@
 #include "live/events/channel.h"
 
 #include <endian.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <iterator>

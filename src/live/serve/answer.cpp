@@ -118,8 +118,7 @@ class Answer : public std::enable_shared_from_this<Answer> {
         .output_tokens = order_.output_tokens,
         .max_tokens = order_.max_tokens,
         .stops = order_.stops,
-        .tags = order_.tags,
-        .session = order_.session,
+        .sender = order_.sender,
         .on_news = [self = shared_from_this(), index = choices_.size()] { self->go_on(index); }});
     choices_.push_back({flight, script});
     driver_.submit(flight);

@@ -140,7 +140,8 @@ void Driver::arrive(std::shared_ptr<Flight> flight) {
     tokens_in_flight_ -= std::ssize(tokens);
     return;
   }
-  const workload::Tags& tags = flight->tags;
+  const Sender& sender = flight->sender;
+  const workload::Tags& tags = sender.tags;
   const workload::Request request{
       .id = next_id_++,
       .arrival = cluster_.now(),
@@ -151,12 +152,14 @@ void Driver::arrive(std::shared_ptr<Flight> flight) {
       .output_tokens = flight->output_tokens,
       .output_is_shared = true,
       .priority = tags.priority.value_or(0),
-      .session = static_cast<std::uint32_t>(RandomStream(0, flight->session).bits()),
-      .has_session = !flight->session.empty(),
+      .session = static_cast<std::uint32_t>(RandomStream(0, sender.session).bits()),
+      .has_session = !sender.session.empty(),
       .dp_rank = tags.dp_rank,
       .prefill_dp_rank = tags.prefill_dp_rank,
+      .policy_class = sender.policy_class,
       .strict_priority = tags.strict_priority,
       .cache_pin = tags.cache_pin,
+      .sibling_group = sender.sibling_group,
       .hints = tags.hints};
   flight->id = request.id;
   flight->edge = request.tokens.edge;

@@ -3,12 +3,10 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <string>
 #include <unordered_map>
 
-#include "live/serve/tokenizer.h"
+#include "live/serve/order.h"
 #include "workload/request.h"
-#include "workload/tags.h"
 
 namespace servecast::live::serve {
 
@@ -20,8 +18,7 @@ struct Flight {
   Tokens output_tokens = 0;
   Tokens max_tokens = 0;
   bool stops = false;  ///< as `Order::stops`
-  workload::Tags tags{};
-  std::string session{};
+  Sender sender{};
   /// Called when it has more tokens or has ended, and not once it is canceled.
   std::function<void()> on_news{};
 

@@ -44,7 +44,7 @@ class KvFeed::Tap final : public kv::Listener {
       const auto end = static_cast<Tokens>(stored.first_block + stored.blocks.size());
       feed_.tree_->token_ids({blocks.edge, end * block_size_}, stored.first_block * block_size_,
                              event.tokens);
-      if (flight != feed_.flights_.end()) event.session = flight->second->session;
+      if (flight != feed_.flights_.end()) event.session = flight->second->sender.session;
       add(std::move(event));
     }
   }

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 
+#include "base/random.h"
 #include "base/spelling.h"
+#include "live/openai/hints.h"
 #include "live/serve/body.h"
 #include "report/json_report.h"
 #include "workload/hints.h"
@@ -146,16 +148,22 @@ void check_size(const Order& order, const Model& model) {
                                          kMostChoices, kMostOrderTokens));
 }
 
-void read_hints(const http::Request& request, const Object& body, const Model& model,
-                Order& order) {
+void read_sender(const http::Request& request, const Object& body, const Model& model,
+                 Sender& sender) {
   // vLLM serves the lowest first.
   if (const auto priority = body.integer("priority", -INT32_MAX, INT32_MAX))
-    order.tags.priority = model.backend == Backend::kVllm ? -*priority : *priority;
+    sender.tags.priority = model.backend == Backend::kVllm ? -*priority : *priority;
   if (const std::optional<Json> nvext = body.find("nvext"))
-    workload::read_nvext("nvext", io::Verbatim{simdjson::minify(*nvext)}, order.tags);
-  for (const std::string_view name : {"x-dynamo-session-id", "x-session-id"})
-    if (order.session.empty())
-      order.session = request.headers.find(name).value_or("").substr(0, kMostSessionBytes);
+    workload::read_nvext("nvext", io::Verbatim{simdjson::minify(*nvext)}, sender.tags);
+  const HeaderHints hints = read_header_hints(request.headers, sender.tags);
+  sender.session = hints.session.substr(0, kMostSessionBytes);
+  if (!hints.parent_session.empty())
+    sender.sibling_group = RandomStream(0, hints.parent_session).bits() | 1U;
+  const auto kind =
+      std::ranges::find(model.classes, sender.tags.policy_class, &workload::DeclaredClass::name);
+  if (kind == model.classes.end()) return;
+  sender.policy_class = static_cast<std::uint16_t>(kind - model.classes.begin() + 1);
+  if (!sender.tags.priority) sender.tags.priority = kind->priority;
 }
 
 }  // namespace
@@ -179,7 +187,7 @@ Order read_order(const http::Request& request, bool is_chat, const Model& model)
     order.usage_in_every_chunk =
         order.includes_usage && options->flag("continuous_usage_stats").value_or(false);
   }
-  read_hints(request, body, model, order);
+  read_sender(request, body, model, order.sender);
   return order;
 }
 

@@ -27,6 +27,16 @@ struct Model {
   std::optional<Tokens> natural_output{};
   /// That the scenario adds to every prompt.
   Tokens image_tokens = 0;
+  std::vector<workload::DeclaredClass> classes{};
+};
+
+/// What a request says of itself, for routers and schedulers.
+struct Sender {
+  workload::Tags tags{};
+  std::string session{};
+  /// As in `workload::Request`.
+  std::uint64_t sibling_group = 0;
+  std::uint16_t policy_class = 0;
 };
 
 /// A request for completions.
@@ -46,8 +56,7 @@ struct Order {
   bool includes_usage = false;
   bool usage_in_every_chunk = false;
 
-  workload::Tags tags{};
-  std::string session{};
+  Sender sender{};
 
   /// Its output ends before it is cut off.
   bool stops = false;

@@ -31,6 +31,8 @@ Model model_of(const config::Scenario& scenario, const study::Plan& plan,
   if (scenario.given("traffic.source.output_tokens") ||
       scenario.given("traffic.source.output_tokens_per_turn"))
     model.natural_output = scenario.traffic.source.mean_output();
+  for (const config::RequestClass& kind : scenario.traffic.classes)
+    model.classes.push_back({kind.name, kind.priority});
   return model;
 }
 
