@@ -76,13 +76,49 @@ def test_all_run_on_the_first_traffic(servecast, config):
     assert comparison["warnings"] == ["b.yaml has other traffic, and ran on that of a.yaml."]
 
 
-def test_a_change_within_seed_noise_is_marked_and_a_larger_one_is_not(servecast, config):
+def test_a_change_within_seed_noise_is_marked_and_a_steady_one_is_not(servecast, config):
     flags = ["-c", config("a.yaml"), "--rate", 15, "--requests", 60]
-    vary = ["--vary", f"{WORKER}.timing.prefill_ms=40,40.01,10"]
-    comparison = compared(servecast, *flags, *vary)
-    assert column(comparison, "mean_ttft_ms", "within_noise") == [None, True, False]
+    comparison = compared(servecast, *flags, "--vary", f"{WORKER}.timing.prefill_ms=40,39")
+    assert column(comparison, "mean_ttft_ms", "within_noise") == [None, False]
     assert len(set(column(comparison, "mean_ttft_ms", "other_seeds")[0])) == 4
-    assert "~+" in servecast("compare", *flags, *vary).stdout
+    done = servecast("compare", *flags, "--vary", "traffic.load.seed=1,2")
+    assert "within seed noise" in done.stdout
+
+
+def test_a_limit_is_met_only_if_every_seed_meets_it(servecast, config):
+    flags = ["-c", config("a.yaml"), "--rate", 15, "--requests", 60, "--vary", "replicas=1,8"]
+    first = compared(servecast, *flags)["variants"][0]
+    own, others = first["metrics"]["p99_ttft_ms"], first["other_seeds"]["p99_ttft_ms"]
+    missing = sum(ms > own + 1 for ms in others)
+    comparison = compared(servecast, *flags, "--slo", f"p99_ttft<{own + 1:.3f}ms")
+    assert [variant["slo_met"] for variant in comparison["variants"]] == [False, True]
+    assert f"with {missing} of 5 seeds" in comparison["variants"][0]["slo_misses"][0]
+
+
+def test_gains_are_only_of_rising_amounts_and_overload_is_named(servecast, config):
+    flags = ["-c", config("a.yaml"), "--requests", 100]
+    assert compared(servecast, *flags, "--vary", "replicas=1,4,2")["gains_stop"] is None
+    slots = f"{WORKER}.scheduler.max_sequences=1"
+    comparison = compared(servecast, *flags, "--set", slots, "--vary", "rate=1,4,40")
+    assert comparison["gains_stop"] is None
+    assert comparison["verdict"].endswith("rate=40 is overloaded.")
+
+
+def test_a_key_of_one_policy_goes_to_that_policy_alone(servecast, config):
+    flags = ["-c", config("a.yaml"), "--set", "router.prefill_load_scale=16"]
+    plain, tuned = compared(servecast, *flags, "--vary", "router=round_robin,kv_router")["variants"]
+    assert tuned["configuration"]["router"]["prefill_load_scale"] == 16
+    assert "without router.prefill_load_scale" in " ".join(plain["warnings"])
+    done = servecast("compare", *flags, "--vary", "router=round_robin,random")
+    assert (done.returncode, "would have no effect" in done.stderr) == (2, True)
+
+
+def test_two_modes_show_their_layouts_and_that_their_slas_differ(servecast):
+    examples = Path(__file__).parents[2] / "examples"
+    files = [examples / "chat.yaml", examples / "prefill-decode.yaml"]
+    text = " ".join(servecast("compare", *files, "--requests", 4).stdout.split())
+    assert "B: 2 prefill workers at TP 2 and 1 decode worker at TP 4" in text
+    assert "goodputs do not compare" in text
 
 
 def test_a_host_cache_pays_until_it_holds_every_prefix(servecast, tmp_path):
@@ -172,7 +208,9 @@ def test_a_damaged_or_foreign_folder_gets_a_message(servecast, tmp_path, name, c
     ("args", "message"),
     [
         ([], "name two or more"),
-        (["--vary", "tp=1"], "name two or more"),
+        (["--vary", "tp=1"], "only one value"),
+        (["--vary", "tpp=1,2"], "did you mean pp or tp"),
+        (["--vary", "tp=1,2", "--set", f"{WORKER}.parallelism.tensor=4"], "would have no effect"),
         (["--vary", "tp"], "such as tp=1,2,4"),
         (["--vary", "tp="], "give values"),
         (["--vary", "tp=1,2", "--vary", "tp=4,8"], "given twice"),

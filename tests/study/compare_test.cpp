@@ -22,10 +22,14 @@ TEST(Change, IsNoiseIfAnotherSeedReversesIt) {
   EXPECT_TRUE(change_between(before, {90, {95, 101}})->is_within_noise);
 }
 
-TEST(Change, IsNoiseIfSeedsAloneMoveTheFigureMore) {
-  const Figure before{100, {80, 120}};  // the standard deviation is 20
-  EXPECT_TRUE(change_between(before, {119, {99, 139}})->is_within_noise);
-  EXPECT_FALSE(change_between(before, {121, {101, 141}})->is_within_noise);
+TEST(Change, IsJudgedInPairsHoweverFarSeedsMoveBoth) {
+  const Figure before{1450, {2148, 1864, 3754, 1773}};
+  EXPECT_FALSE(change_between(before, {784, {726, 804, 1307, 745}})->is_within_noise);
+  EXPECT_TRUE(change_between(before, {784, {2147, 1863, 3753, 1772}})->is_within_noise);
+}
+
+TEST(Change, LeavesOutASeedThatFailed) {
+  EXPECT_FALSE(change_between({100, {50, 100}}, {90, {std::nullopt, 91}})->is_within_noise);
 }
 
 class SavedComparison : public testing::Test {

@@ -19,6 +19,7 @@ using Cells = std::vector<std::string>;
 using enum Metric::Group;
 
 constexpr std::size_t kMostKeys = 12;
+constexpr double kRoundsToDouble = 0.9995;
 
 /// Sentences from a saved run are a file's text, in which nothing was escaped for us.
 std::string without_controls(std::string text) {
@@ -35,8 +36,8 @@ std::string change_cell(const std::optional<Change>& change, const Metric& metri
   if (metric.unit == Metric::Unit::kShare) {
     text = fmt::format("{:+.1f} pt", 100 * change->amount);
   } else if (change->share) {
-    text = *change->share >= 1 ? "x" + report::rounded(1 + *change->share)
-                               : fmt::format("{:+.1f}%", 100 * *change->share);
+    text = *change->share >= kRoundsToDouble ? "x" + report::rounded(1 + *change->share)
+                                             : fmt::format("{:+.1f}%", 100 * *change->share);
   }
   return change->is_within_noise ? "~" + text : text;
 }
@@ -45,6 +46,15 @@ std::string short_key(std::string_view key) {
   for (const std::string_view start : {"engine.", "workers.", "aggregated."})
     if (key.starts_with(start)) key.remove_prefix(start.size());
   return printable(key);
+}
+
+std::string layout_of(const report::Setup& setup) {
+  Cells pools;
+  for (const report::Role& role : setup.roles)
+    pools.push_back(fmt::format(
+        "{} at {}", report::counted(role.workers, fmt::format("{} worker", role.name())),
+        role.layout));
+  return fmt::to_string(fmt::join(pools, " and "));
 }
 
 class Answer {
@@ -175,19 +185,29 @@ class Answer {
     if (differences.empty() &&
         std::ranges::count_if(variants_, [](const Variant& one) { return !one.failure; }) > 1)
       page_.entry("Differ in", "no key: the configurations resolve to the same run");
+    const bool modes_differ = std::ranges::count(differences, "engine.mode", &Difference::key) > 0;
+    if (modes_differ)
+      write_sentences("Layout", Page::Style::kStrong, [](const Variant& variant) {
+        return variant.plan ? Cells{layout_of(variant.plan->setup)} : Cells{};
+      });
     std::string_view label = "Differ in";
-    for (std::size_t k = 0; k < std::min(differences.size(), kMostKeys); ++k) {
+    std::size_t written = 0;
+    for (const Difference& difference : differences) {
+      // Each mode has its own pools, so all their keys would be listed.
+      if (written == kMostKeys || (modes_differ && difference.key.starts_with("engine.workers.")))
+        continue;
+      ++written;
       Cells values;
-      for (const config::Value& value : differences[k].values) {
+      for (const config::Value& value : difference.values) {
         const std::string text = value.is_scalar() ? value.text : to_json(value);
         values.push_back(value.is_null() ? "-" : printable(text));
       }
       page_.entry(std::exchange(label, ""),
-                  fmt::format("{}: {}", short_key(differences[k].key), fmt::join(values, " | ")));
+                  fmt::format("{}: {}", short_key(difference.key), fmt::join(values, " | ")));
     }
-    if (differences.size() > kMostKeys)
-      page_.entry("", fmt::format("and {} more, which --format json lists",
-                                  differences.size() - kMostKeys));
+    if (differences.size() > written)
+      page_.entry(
+          "", fmt::format("and {} more, which --format json lists", differences.size() - written));
   }
 
   void write_background() {
@@ -201,13 +221,14 @@ class Answer {
     if (const std::optional<double> ceiling = comparison_.reuse_ceiling)
       page_.entry("Ceiling", fmt::format("One unlimited cache would serve {} of prompt tokens.",
                                          report::percent(*ceiling)));
-    page_.entry("Noise",
-                comparison_.seeds > 1
-                    ? fmt::format("Each ran with {} more seeds. ~ marks a change that one of them "
-                                  "undoes, or that is below the standard deviation over seeds.",
-                                  comparison_.seeds - 1)
-                    : "Nothing was run with another seed, so no change is marked as noise. This "
-                      "says nothing of other traffic of the same kind.");
+    page_.entry(
+        "Noise",
+        comparison_.seeds > 1
+            ? fmt::format("Each ran with {} more seeds. ~ marks a change that one of them "
+                          "undoes, or whose mean over the seeds is below its own deviation.",
+                          comparison_.seeds - 1)
+            : "Nothing was run with another seed, so no change is marked as noise. This "
+              "says nothing of other traffic of the same kind.");
     write_sentences("Timing", Page::Style::kStrong,
                     of_plan([](const report::Setup& setup) { return setup.trust.sentence; }));
   }

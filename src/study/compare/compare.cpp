@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
+#include <cmath>
+#include <limits>
 #include <span>
 #include <utility>
 
 #include "base/spelling.h"
+#include "config/byte_size.h"
 #include "report/figures.h"
 #include "study/compare/variants.h"
 #include "study/profile/reuse.h"
@@ -64,16 +66,15 @@ Error::Kind kind_of(const Outcome& failure) {
                                                          : Error::Kind::kRun;
 }
 
-/// Within the `cpu_limit` of every variant.
+/// Unless the user gave a number, within the `cpu_limit` of every variant.
 int thread_count(int wanted, const std::vector<Variant>& variants) {
-  double threads = wanted > 0 ? wanted : available_threads();
+  if (wanted > 0) return wanted;
+  int threads = available_threads();
   for (const Variant& variant : variants) {
-    const Value* limit = variant.scenario
-                             ? variant.scenario->written.find_path("execution.resources.cpu_limit")
-                             : nullptr;
-    if (limit) threads = std::min(threads, limit->as_number().value_or(threads));
+    const int limit = variant.scenario ? with_cpu_limit({}, variant.scenario->written).threads : 0;
+    if (limit > 0) threads = std::min(threads, limit);
   }
-  return std::max(static_cast<int>(threads), 1);
+  return threads;
 }
 
 void read_figures(Variant& variant, const std::vector<Value>& other_seeds) {
@@ -84,20 +85,38 @@ void read_figures(Variant& variant, const std::vector<Value>& other_seeds) {
     if (!variant.failure) figure.value = value_of(metric, variant.summary, gpus);
     if (!figure.value) continue;
     for (const Value& summary : other_seeds)
-      figure.with_other_seeds.push_back(value_of(metric, summary, gpus).value_or(*figure.value));
+      figure.with_other_seeds.push_back(value_of(metric, summary, gpus));
   }
 }
 
-void read_limits(Variant& variant) {
+/// What a run reached if it misses its limit number `index`; infinite if that is by rejections.
+std::optional<double> missed_at_ms(const Value& summary, std::size_t index) {
+  const Value* limits = summary.find_path("slo");
+  if (limits == nullptr || index >= limits->items.size()) return std::nullopt;
+  const Value* holds = limits->items[index].find_path("holds");
+  if (holds == nullptr || holds->as_bool() == true) return std::nullopt;
+  const Value* reached = limits->items[index].find_path("reached_ms");
+  return reached ? reached->number : std::numeric_limits<double>::infinity();
+}
+
+void read_limits(Variant& variant, const std::vector<Value>& other_seeds) {
   const Value* limits = variant.summary.find_path("slo");
   if (limits == nullptr || variant.failure) return;
-  for (const Value& limit : limits->items) {
-    const Value* holds = limit.find_path("holds");
-    const Value* name = limit.find_path("limit");
-    const Value* reached = limit.find_path("reached_ms");
-    if (holds == nullptr || name == nullptr || holds->as_bool() == true) continue;
-    variant.misses.push_back(fmt::format(
-        "{} ({})", name->text, reached ? report::time_span(reached->number) : "rejected"));
+  for (std::size_t i = 0; i < limits->items.size(); ++i) {
+    std::vector<double> missed_ms;
+    const auto check = [&](const Value& summary) {
+      if (const std::optional<double> ms = missed_at_ms(summary, i)) missed_ms.push_back(*ms);
+    };
+    check(variant.summary);
+    std::ranges::for_each(other_seeds, check);
+    const Value* name = limits->items[i].find_path("limit");
+    if (name == nullptr || missed_ms.empty()) continue;
+    const double worst_ms = std::ranges::max(missed_ms);
+    std::string how = std::isinf(worst_ms) ? "rejected" : report::time_span(worst_ms);
+    if (!other_seeds.empty())
+      how = fmt::format("with {} of {} seeds; at worst {}", missed_ms.size(),
+                        1 + other_seeds.size(), how);
+    variant.misses.push_back(fmt::format("{} ({})", name->text, how));
   }
   variant.meets_limits = variant.misses.empty();
 }
@@ -121,7 +140,10 @@ void take_outcomes(Variant& variant, std::span<const Outcome> outcomes) {
       warn(variant, fmt::format("With another seed it failed: {}.", outcome.error));
   }
   read_figures(variant, other_seeds);
-  read_limits(variant);
+  read_limits(variant, other_seeds);
+  const Value* overloaded = variant.summary.find_path("overloaded");
+  variant.is_overloaded =
+      !variant.failure && overloaded != nullptr && overloaded->as_bool() == true;
 }
 
 void run_variants(Comparison& comparison, Runner& runner) {
@@ -143,13 +165,23 @@ void run_variants(Comparison& comparison, Runner& runner) {
     take_outcomes(comparison.variants[i], std::span(outcomes).subspan(start, ends[i] - start));
 }
 
+bool differ_under(const Comparison& comparison, std::string_view section) {
+  return std::ranges::any_of(comparison.differences, [&](const Difference& difference) {
+    return difference.key.starts_with(section);
+  });
+}
+
+void warn_of_slas(Comparison& comparison, const CompareInputs& inputs) {
+  if (!inputs.sources.empty() && differ_under(comparison, "evaluation.sla."))
+    comparison.warnings.emplace_back(
+        "They do not have the same SLA, so their goodputs do not compare. Give all one with --set "
+        "'evaluation.sla={ttft_ms: MS, itl_ms: MS}'.");
+}
+
 /// Nothing unless all variants have the same prompts, and some of those can be reused.
 std::optional<double> ceiling_of(const Comparison& comparison) {
   const std::optional<Plan>& plan = comparison.variants[comparison.baseline].plan;
-  const bool has_one_traffic = std::ranges::none_of(
-      comparison.differences,
-      [](const Difference& difference) { return difference.key.starts_with("traffic.source"); });
-  if (!plan || !has_one_traffic) return std::nullopt;
+  if (!plan || differ_under(comparison, "traffic.source")) return std::nullopt;
   const auto ceiling = reuse_ceiling(plan->traffic.source, plan->pools.front().block_size);
   return ceiling > 0 ? ceiling : std::nullopt;
 }
@@ -163,11 +195,22 @@ bool gains_on(const Variant& earlier, const Variant& later) {
   return false;
 }
 
-std::optional<std::size_t> where_gains_stop(const std::vector<Variant>& variants) {
-  const auto is_amount = [](const Variant& variant) {
-    return std::isdigit(static_cast<unsigned char>(variant.value[0])) != 0;
-  };
-  if (variants.size() < 3 || !std::ranges::all_of(variants, is_amount)) return std::nullopt;
+bool are_rising_amounts(const std::vector<Variant>& variants) {
+  std::optional<double> last;
+  for (const Variant& variant : variants) {
+    std::optional<double> amount = config::plain_scalar(variant.value).as_number();
+    if (!amount) amount = config::parse_bytes(variant.value);
+    if (!amount || amount <= last) return false;
+    last = amount;
+  }
+  return true;
+}
+
+/// More traffic gives more throughput, which is no gain.
+std::optional<std::size_t> where_gains_stop(const Comparison& comparison) {
+  const std::vector<Variant>& variants = comparison.variants;
+  if (variants.size() < 3 || !are_rising_amounts(variants) || differ_under(comparison, "traffic."))
+    return std::nullopt;
   for (std::size_t i = 0; i < variants.size(); ++i)
     if (!variants[i].failure &&
         std::ranges::none_of(std::span(variants).subspan(i + 1),
@@ -207,7 +250,8 @@ Comparison compare(const CompareInputs& inputs, RunnerOptions options) {
   comparison.baseline = baseline - variants.begin();
   comparison.differences = find_differences(variants);
   comparison.reuse_ceiling = ceiling_of(comparison);
-  comparison.gains_stop = where_gains_stop(variants);
+  comparison.gains_stop = where_gains_stop(comparison);
+  warn_of_slas(comparison, inputs);
   return comparison;
 }
 

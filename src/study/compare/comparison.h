@@ -25,7 +25,8 @@ struct Variant {
 
   config::Value summary{};  ///< as `SavedRun::summary`; null in a comparison that was saved
   std::vector<std::string> warnings{};
-  std::optional<bool> meets_limits{};  ///< unset if it has none
+  bool is_overloaded = false;
+  std::optional<bool> meets_limits{};  ///< with every seed; unset if it has none
   std::vector<std::string> misses{};   ///< a phrase for each limit that it does not meet
   std::vector<Figure> figures{};       ///< one for each of `compared_metrics`
 };
@@ -43,7 +44,7 @@ struct Comparison {
   int seeds = 1;  ///< with which each variant that has one was run
   /// The share of a trace's prompt tokens that one unlimited cache would serve.
   std::optional<double> reuse_ceiling{};
-  /// Of three or more amounts of one key, the first that no later one beats by `kLeastGain`.
+  /// Of three or more rising amounts of one key, the first that no later one beats by `kLeastGain`.
   std::optional<std::size_t> gains_stop{};
   std::vector<std::string> warnings{};  ///< about the comparison itself
 

@@ -15,7 +15,7 @@ using config::Value;
 
 Value truth_or_null(std::optional<bool> truth) { return truth ? Value::of_bool(*truth) : Value{}; }
 
-std::string status_of(const Variant& variant) {
+const char* status_of(const Variant& variant) {
   if (variant.failure) return "failed";
   return variant.is_saved ? "saved" : "simulated";
 }
@@ -43,6 +43,7 @@ Value variant_json(const Comparison& comparison, std::size_t index) {
   json.set("error", variant.failure ? Value::of_text(variant.failure->what()) : Value{});
   json.set("warnings", list_of(variant.warnings));
   json.set("value", variant.value.empty() ? Value{} : Value::of_text(variant.value));
+  json.set("overloaded", Value::of_bool(variant.is_overloaded));
   json.set("slo_met", truth_or_null(variant.meets_limits));
   json.set("slo_misses", list_of(variant.misses));
   for (const char* part : {"metrics", "changes", "within_noise", "other_seeds"})
@@ -57,8 +58,8 @@ Value variant_json(const Comparison& comparison, std::size_t index) {
     add("changes", figures.change);
     add("within_noise", figures.within_noise);
     Value samples = Value::list();
-    for (const double sample : variant.figures[m].with_other_seeds)
-      samples.items.push_back(Value::of_number(sample));
+    for (const std::optional<double> sample : variant.figures[m].with_other_seeds)
+      samples.items.push_back(number_or_null(sample));
     if (!samples.items.empty()) add("other_seeds", samples);
   }
   json.set("configuration", variant.scenario && !variant.failure

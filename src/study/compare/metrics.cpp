@@ -46,6 +46,26 @@ std::optional<double> ratio(std::optional<double> amount, std::optional<double> 
   return *amount / *per * unit;
 }
 
+/// Each seed gives both variants the same arrivals, so the runs pair up: how far seeds move both
+/// together says nothing of the change.
+bool is_noise(double amount, const Figure& from, const Figure& to) {
+  std::vector<double> changes = {amount};
+  const std::size_t seeds = std::max(from.with_other_seeds.size(), to.with_other_seeds.size());
+  for (std::size_t i = 0; i < seeds; ++i) {
+    const auto sample = [i](const Figure& figure) {
+      return i < figure.with_other_seeds.size() ? figure.with_other_seeds[i] : figure.value;
+    };
+    const std::optional<double> before = sample(from);
+    const std::optional<double> after = sample(to);
+    if (before && after) changes.push_back(*after - *before);
+  }
+  if (changes.size() == 1) return false;
+  if (std::ranges::any_of(changes, [&](double one) { return one * amount <= 0; })) return true;
+  const auto count = static_cast<double>(changes.size());
+  const Distribution all = describe(changes);
+  return std::abs(all.mean) < all.std * std::sqrt(count / (count - 1));
+}
+
 }  // namespace
 
 std::string Metric::format(double value) const {
@@ -83,14 +103,6 @@ std::optional<double> value_of(const Metric& metric, const config::Value& summar
   return std::nullopt;
 }
 
-std::optional<double> Figure::seed_noise() const {
-  if (!value || with_other_seeds.empty()) return std::nullopt;
-  std::vector<double> samples = with_other_seeds;
-  samples.push_back(*value);
-  const auto count = static_cast<double>(samples.size());
-  return describe(samples).std * std::sqrt(count / (count - 1));
-}
-
 double Change::gain(const Metric& metric) const {
   if (is_within_noise) return 0;
   const double rise = share.value_or(1);
@@ -103,16 +115,7 @@ std::optional<Change> change_between(const Figure& from, const Figure& to) {
   constexpr double kRounding = 1e-12;
   if (std::abs(change.amount) <= kRounding * std::abs(*from.value)) return Change{.share = 0.0};
   change.share = ratio(change.amount, from.value, 1);
-  change.is_within_noise = std::abs(change.amount) < from.seed_noise().value_or(0);
-  // Each seed gives both variants the same arrivals, so the runs pair up.
-  const std::size_t seeds = std::max(from.with_other_seeds.size(), to.with_other_seeds.size());
-  for (std::size_t i = 0; i < seeds; ++i) {
-    const auto sample = [i](const Figure& figure) {
-      return i < figure.with_other_seeds.size() ? figure.with_other_seeds[i]
-                                                : figure.value.value_or(0);
-    };
-    change.is_within_noise |= (sample(to) - sample(from)) * change.amount <= 0;
-  }
+  change.is_within_noise = is_noise(change.amount, from, to);
   return change;
 }
 

@@ -39,17 +39,15 @@ std::optional<double> value_of(const Metric& metric, const config::Value& summar
 /// One metric of one variant.
 struct Figure {
   std::optional<double> value;
-  std::vector<double> with_other_seeds;  ///< empty if there was nothing to reseed
-
-  /// The standard deviation over all its seeds.
-  std::optional<double> seed_noise() const;
+  /// Empty if there was nothing to reseed. A run that failed, or did not measure it, leaves a gap.
+  std::vector<std::optional<double>> with_other_seeds;
 };
 
 /// From one figure to another.
 struct Change {
   std::optional<double> share;  ///< of the first; nothing if that is 0 and the second is not
   double amount = 0;
-  /// Another seed undoes or reverses it, or it is below the first figure's `seed_noise`.
+  /// Another seed undoes or reverses it, or its mean over the seeds is below its own deviation.
   bool is_within_noise = false;
 
   /// The share by which it is better; 0 if that is noise, negative if it is worse.

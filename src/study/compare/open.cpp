@@ -38,13 +38,14 @@ Variant read_variant(const Value& json, const std::string& path) {
                   .value = member(json, "value").text,
                   .is_saved = member(json, "status").text == "saved",
                   .warnings = texts_of(member(json, "warnings")),
+                  .is_overloaded = member(json, "overloaded").as_bool() == true,
                   .meets_limits = member(json, "slo_met").as_bool(),
                   .misses = texts_of(member(json, "slo_misses"))};
   for (const Metric& metric : compared_metrics()) {
     Figure& figure = variant.figures.emplace_back();
     figure.value = member(member(json, "metrics"), metric.name).as_number();
     for (const Value& sample : member(member(json, "other_seeds"), metric.name).items)
-      figure.with_other_seeds.push_back(sample.number);
+      figure.with_other_seeds.push_back(sample.as_number());
   }
   if (const Value& error = member(json, "error"); !error.is_null()) {
     variant.failure = Error(Error::Kind::kRun, error.text);

@@ -4,11 +4,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <utility>
 
 #include "base/spelling.h"
-#include "config/yaml.h"
+#include "config/known_keys.h"
+#include "study/compare/vary.h"
 #include "study/saved_run.h"
 #include "study/value_json.h"
 
@@ -17,62 +19,6 @@ namespace {
 
 using config::Value;
 
-/// One value of one `--vary`.
-struct Setting {
-  std::string key;
-  std::string text;
-  Value value;
-
-  void add_to(config::Inputs& inputs) const {
-    std::string flag = key.substr(key.find_first_not_of('-'));
-    std::ranges::replace(flag, '_', '-');
-    if (std::ranges::find(config::flags(), flag, &config::Flag::name) == config::flags().end()) {
-      inputs.overrides.push_back(key + '=' + config::to_yaml(value));
-      return;
-    }
-    // A flag that may be repeated would add to the common one.
-    std::erase_if(inputs.flags, [&](const config::FlagValue& use) { return use.name == flag; });
-    inputs.flags.push_back({flag, text});
-  }
-};
-using Combination = std::vector<Setting>;
-
-std::vector<Setting> read_vary(const std::string& written) {
-  const std::size_t equals = written.find('=');
-  if (equals == std::string::npos || written.find_first_not_of('-') == equals)
-    fail_usage("--vary {}: expected a flag or key and its values, such as tp=1,2,4",
-               printable(written));
-  std::vector<std::string> warnings;
-  const Value list = config::parse_yaml('[' + written.substr(equals + 1) + ']',
-                                        config::Place::named("--vary"), warnings);
-  if (!list.is_list() || list.items.empty())
-    fail_usage("--vary {}: give values between commas", printable(written));
-  std::vector<Setting> settings;
-  settings.reserve(list.items.size());
-  for (const Value& value : list.items)
-    settings.push_back(
-        {written.substr(0, equals), value.is_scalar() ? value.text : to_json(value), value});
-  return settings;
-}
-
-std::vector<Combination> combinations(const std::vector<std::string>& vary, std::size_t sources) {
-  std::vector<Combination> all(1);
-  for (const std::string& written : vary) {
-    const std::vector<Setting> settings = read_vary(written);
-    if (std::ranges::find(all.front(), settings.front().key, &Setting::key) != all.front().end())
-      fail_usage("--vary {} is given twice; list all its values in one",
-                 printable(settings.front().key));
-    if (sources * all.size() * settings.size() > kMaxVariants)
-      fail_usage("--vary makes more than {} variants; `servecast recommend` searches larger spaces",
-                 kMaxVariants);
-    std::vector<Combination> longer;
-    for (const Combination& start : all)
-      for (const Setting& setting : settings) longer.emplace_back(start).push_back(setting);
-    all = std::move(longer);
-  }
-  return all;
-}
-
 struct Source {
   std::string name;
   config::Inputs inputs;
@@ -80,10 +26,7 @@ struct Source {
   std::optional<Value> saved{};  // the summary of a run that need not be repeated
 
   config::Document with(const Combination& combination) const {
-    if (combination.empty()) return document;
-    config::Inputs varied = inputs;
-    for (const Setting& setting : combination) setting.add_to(varied);
-    return config::load_document(varied);
+    return combination.empty() ? document : load_with(inputs, combination);
   }
 };
 
@@ -131,9 +74,11 @@ std::string traffic_of(const Value& document) {
   return traffic ? to_json(*traffic) : "";
 }
 
-Variant make_variant(const Source& source, const Source& traffic, const Combination& combination) {
+/// With `--vary`, keys that do not apply to it are left out and added to `idle`.
+Variant make_variant(const Source& source, const Source& traffic, const Combination& combination,
+                     std::vector<config::IdleKey>& idle) {
   Variant variant{.name = source.name, .is_saved = source.saved.has_value()};
-  for (const Setting& setting : combination)
+  for (const Varied& setting : combination)
     variant.name +=
         fmt::format("{}{}={}", variant.name.empty() ? "" : " ", setting.key, setting.text);
   try {
@@ -144,13 +89,51 @@ Variant make_variant(const Source& source, const Source& traffic, const Combinat
       document.root.set("traffic", section ? *section : Value{});
       document.traffic_is_whole = shared.traffic_is_whole;
     }
-    variant.scenario = config::read_scenario(std::move(document));
+    config::require_known_keys(document.root);
+    variant.scenario = combination.empty() ? config::read_scenario(std::move(document))
+                                           : config::read_candidate(std::move(document), idle);
   } catch (const Error& error) {
     if (source.saved) throw;
     variant.failure = error;
   }
   if (source.saved) variant.summary = *source.saved;
   return variant;
+}
+
+/// A key that applies to some of them is meant for those; one that applies to none is a mistake.
+void settle_idle_keys(std::vector<Variant>& variants,
+                      const std::vector<std::vector<config::IdleKey>>& idle) {
+  const auto is_used = [&](const std::string& key) {
+    return std::ranges::any_of(variants, [&](const Variant& variant) {
+      return variant.scenario && variant.scenario->written.find_path(key) != nullptr;
+    });
+  };
+  for (std::size_t i = 0; i < variants.size(); ++i) {
+    std::optional<config::Scenario>& scenario = variants[i].scenario;
+    for (const auto& [key, complaint] : idle[i]) {
+      if (complaint.empty() || !scenario) continue;
+      if (is_used(key)) {
+        scenario->warnings.push_back(
+            fmt::format("It ran without {}, which does not apply to it.", key));
+      } else {
+        variants[i].failure = Error(Error::Kind::kUsage, complaint);
+      }
+    }
+  }
+  for (Variant& variant : variants)
+    if (variant.failure) variant.scenario.reset();
+}
+
+std::vector<Variant> make_variants(const Source& source, const Source& traffic,
+                                   const std::vector<Combination>& all) {
+  require_not_undone(all, source.inputs);
+  std::vector<Variant> variants;
+  variants.reserve(all.size());
+  std::vector<std::vector<config::IdleKey>> idle(all.size());
+  for (std::size_t i = 0; i < all.size(); ++i)
+    variants.push_back(make_variant(source, traffic, all[i], idle[i]));
+  settle_idle_keys(variants, idle);
+  return variants;
 }
 
 void add_leaves(const Value& node, const std::string& key, std::vector<Value>& leaves) {
@@ -224,20 +207,19 @@ Comparison read_variants(const CompareInputs& inputs) {
   if (sources.size() == 1) sources.front().name.clear();
   const std::vector<Combination> all = combinations(inputs.vary, sources.size());
   if (sources.size() * all.size() < 2)
-    fail_usage("name two or more configurations or saved runs, or give --vary KEY=A,B");
+    fail_usage("{}name two or more configurations or saved runs, or give --vary KEY=A,B",
+               inputs.vary.empty() ? "" : "--vary has only one value: ");
   const Source& traffic = source_of_traffic(sources);
   Comparison comparison;
   for (const Source& source : sources) {
-    for (const Combination& combination : all) {
-      Variant& variant =
-          comparison.variants.emplace_back(make_variant(source, traffic, combination));
-      if (sources.size() == 1 && combination.size() == 1) variant.value = combination.front().text;
-    }
+    std::ranges::move(make_variants(source, traffic, all), std::back_inserter(comparison.variants));
     if (&source != &traffic && !source.saved &&
-        had_other_traffic(source, make_variant(source, traffic, {})))
+        had_other_traffic(source, make_variants(source, traffic, {Combination{}}).front()))
       comparison.warnings.push_back(fmt::format("{} has other traffic, and ran on that of {}.",
                                                 printable(source.name), printable(traffic.name)));
   }
+  if (sources.size() == 1 && inputs.vary.size() == 1)
+    for (std::size_t i = 0; i < all.size(); ++i) comparison.variants[i].value = all[i].front().text;
   if (traffic.saved) require_one_traffic(comparison.variants);
   return comparison;
 }

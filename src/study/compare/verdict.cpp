@@ -67,6 +67,16 @@ std::string gains_sentence(const Comparison& comparison) {
                      100 * kLeastGain);
 }
 
+std::string overload_sentence(const Comparison& comparison) {
+  std::vector<std::string> names;
+  for (const Variant& variant : comparison.variants)
+    if (variant.is_overloaded) names.push_back(printable(variant.name));
+  if (names.empty()) return "";
+  if (names.size() == comparison.variants.size()) return " All are overloaded.";
+  if (names.size() > kMostNamed) return fmt::format(" {} are overloaded.", names.size());
+  return fmt::format(" {} {} overloaded.", listed(names), names.size() > 1 ? "are" : "is");
+}
+
 std::string limits_sentence(const Comparison& comparison) {
   std::vector<std::string> meeting;
   std::size_t checked = 0;
@@ -136,7 +146,7 @@ std::vector<std::string> short_names(const Comparison& comparison) {
 }
 
 std::string verdict(const Comparison& comparison) {
-  return changes_sentence(comparison) + limits_sentence(comparison);
+  return changes_sentence(comparison) + overload_sentence(comparison) + limits_sentence(comparison);
 }
 
 }  // namespace servecast::study
