@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/progress_bar.h"
+#include "cli/router_traces.h"
 #include "cli/terminal.h"
 #include "io/output_folder.h"
 #include "report/answer.h"
@@ -73,8 +74,8 @@ void print_saved(const io::OutputFolder& folder) {
   print_answer("\nSaved full report to: " + printable(report) + "\n");
 }
 
-study::Captures captures(const PredictArguments& arguments, const config::Scenario& scenario,
-                         std::optional<io::OutputFolder>& folder) {
+study::Captures captures(const PredictArguments& arguments, std::optional<io::OutputFolder>& folder,
+                         std::optional<RouterTraceFile>& router_traces) {
   const auto file = [&](bool wanted, std::string_view flag, std::string_view name) {
     if (!wanted) return report::Sink{};
     if (!folder) fail_usage("{} has nowhere to write; add --output-dir", flag);
@@ -89,8 +90,10 @@ study::Captures captures(const PredictArguments& arguments, const config::Scenar
           .sample_interval_ms = arguments.sample_interval_ms,
           .trace = file(arguments.export_trace, "--export-trace", "trace.json"),
           .kv_events = file(arguments.capture_kv_events, "--capture-kv-events", "kv-events.jsonl"),
-          .router_traces = file(scenario.router.thompson_nat.traces_enabled,
-                                "router.thompson_nat.debug.traces_enabled", "router_traces.jsonl")};
+          .router_traces = router_traces ? report::Sink([&](std::string_view text) {
+            router_traces->write(text);
+          })
+                                         : report::Sink{}};
 }
 
 /// If no request completes it writes and prints its results, then throws.
@@ -101,18 +104,22 @@ void predict(const PredictArguments& arguments) {
   if (arguments.capture_per_request && !folder && !arguments.outputs.json)
     fail_usage("--capture-per-request has nowhere to write; add --output-dir or --format json");
   const report::JsonOptions options = json_options(arguments);
+  std::optional<RouterTraceFile> router_traces;
+  if (scenario.router.thompson_nat.traces_enabled)
+    router_traces.emplace(scenario, folder, arguments.outputs.overwrite);
 
   const report::Prediction prediction = [&] {
     ProgressBar bar;
     report::Sink html;
     if (folder && arguments.outputs.html) html = study::result_file(*folder, "report.html");
     return study::predict(scenario, {.progress = bar.callback(),
-                                     .captures = captures(arguments, scenario, folder),
+                                     .captures = captures(arguments, folder, router_traces),
                                      .explain = arguments.explain,
                                      .online = arguments.online,
                                      .html = html});
   }();
 
+  if (router_traces) router_traces->finish();
   if (folder) study::save(scenario, prediction, options, *folder);
   if (arguments.outputs.json) {
     print_json(prediction, options);

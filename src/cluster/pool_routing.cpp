@@ -93,7 +93,7 @@ Placement Pool::place(const Request& request) {
                                     ? request.prefill_dp_rank
                                     : request.dp_rank};
   // The rank that failed it is closed or has started afresh, so there is none to avoid.
-  if (request.is_retry) call.failed_on = routing::kNoTarget - 1;
+  call.is_retry = request.is_retry;
   // What `belady` knows holds only if requests return to the ranks of its first run.
   if (const kv::Future* future = engine_.eviction.future)
     call.target = future->rank_of(request.id).value_or(routing::kNoTarget);

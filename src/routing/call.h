@@ -25,7 +25,8 @@ struct Call {
   std::int16_t dp_rank = workload::kAnyRank;
   /// The target that it asks for, which holds for as long as that takes requests.
   TargetId target = kNoTarget;
-  /// If it is being placed again: the target that failed it, which is then the last resort.
+  bool is_retry = false;
+  /// The target that failed it, if that is still to be avoided: it is then the last resort.
   TargetId failed_on = kNoTarget;
 };
 

@@ -81,7 +81,7 @@ Decision Router::submit(Call call, Time now) {
     return {.id = call.id, .target = policy_->choose(call, view).target};
   }
   if (now >= next_sweep_) expire_bookings(now);
-  if (call.failed_on == kNoTarget) budgets_.count(call.hints, now);
+  if (!call.is_retry) budgets_.count(call.hints, now);
   bookings_.drain(now);
   const Lane lane = lane_of(call, now);
   const Block block = narrow(call, lane, now);
@@ -235,7 +235,9 @@ std::optional<Decision> Router::place(const Call& call, Time now) {
 }
 
 Decision Router::enqueue(const Call& call, Lane lane, Time now) {
-  if (queue_.is_full(call, std::ssize(open_))) return shed(call, Reason::kQueueFull);
+  // With no target open, requests wait for one, within the limits of one.
+  if (queue_.is_full(call, std::max<std::int64_t>(1, std::ssize(open_))))
+    return shed(call, Reason::kQueueFull);
   const View view = look(call, now);
   double cached = 0;
   for (const TargetId target : open_)

@@ -82,10 +82,15 @@ void add_routers(const Scenario& scenario, Plan& plan) {
         "kv_cache.kvcr pulls nothing unless the router hears KV events; try --router kv_router.");
   plan.setup.malformed_hints = malformed_hints(plan.traffic.source);
   if (plan.setup.malformed_hints > 0)
-    plan.setup.warnings.push_back(
-        fmt::format("{} of the trace's hints could not be read, and took their defaults.",
-                    plan.setup.malformed_hints));
+    plan.setup.warnings.push_back(fmt::format(
+        "{} of the trace's hints could not be read, and took their defaults: a value is out of "
+        "range, or a key of agent_hints is none of prefix_id, total_requests, reuse_budget, osl, "
+        "iat, latency_sensitivity, priority and strict_priority.",
+        plan.setup.malformed_hints));
   supply_hints(scenario, plan);
+  if (!keys.thompson_nat.traces_enabled && scenario.given("router.thompson_nat.debug.trace_dir"))
+    plan.setup.warnings.emplace_back(
+        "Nothing is written to debug.trace_dir unless debug.traces_enabled is true.");
   if (keys.is_blind()) return;
   auto settings = std::make_shared<routing::Settings>(routing::Settings{keys});
   for (std::size_t number = 0; number <= plan.setup.classes.size(); ++number)

@@ -49,8 +49,8 @@ bool read_prefix(const io::Cell& cell, Hints& hints) {
   return true;
 }
 
-/// False if it is malformed.
-bool try_hint(std::string_view name, const io::Cell& cell, Tags& tags) {
+/// False if it is malformed; nothing if no hint has that name.
+std::optional<bool> try_hint(std::string_view name, const io::Cell& cell, Tags& tags) {
   Hints& hints = tags.hints;
   if (name == "prefix_id") return read_prefix(cell, hints);
   if (name == "osl" || name == "expected_osl")
@@ -63,7 +63,7 @@ bool try_hint(std::string_view name, const io::Cell& cell, Tags& tags) {
   if (name == "latency_sensitivity") return store(hints.latency_sensitivity, number, 0, 1e9);
   if (name == "priority") return store(tags.priority, number, INT32_MIN, INT32_MAX);
   if (name == "strict_priority") return store(tags.strict_priority, number, 0, UINT32_MAX);
-  return true;
+  return std::nullopt;
 }
 
 // Strings such as `osl:HIGH`, of which the first with a name counts.
@@ -87,7 +87,7 @@ void read_pin(const io::Cell& cell, Tags& tags) {
 }  // namespace
 
 void read_hint(std::string_view name, const io::Cell& cell, Tags& tags) {
-  if (!io::is_null(cell) && !try_hint(name, cell, tags)) ++tags.malformed_hints;
+  if (!io::is_null(cell) && try_hint(name, cell, tags) == false) ++tags.malformed_hints;
 }
 
 void read_agent_hints(std::string_view /*name*/, const io::Cell& cell, Tags& tags) {
@@ -97,7 +97,11 @@ void read_agent_hints(std::string_view /*name*/, const io::Cell& cell, Tags& tag
     return;
   }
   const io::Row& hints = nested.row();
-  for (const io::Field& field : hints.fields) read_hint(field.name, field.value, tags);
+  for (const io::Field& field : hints.fields) {
+    // Annotations serve other ends too, but here any other key is misspelt, or Dynamo's own.
+    if (io::is_null(field.value) || field.name == "speculative_prefill") continue;
+    if (!try_hint(field.name, field.value, tags).value_or(false)) ++tags.malformed_hints;
+  }
   // Only NeMo Agent Toolkit sends all three, and its priority counts down from the most urgent.
   const auto is_given = [&](std::string_view key) { return hints.find(key) != nullptr; };
   if (is_given("prefix_id") && is_given("priority") && is_given("latency_sensitivity"))

@@ -233,3 +233,19 @@ def test_a_bad_key_is_refused_with_its_cause(predict, router, message):
     assert done.returncode == 2
     assert message in done.stderr
     assert "run.yaml:1: router" in done.stderr
+
+
+def test_a_misspelt_hint_is_counted(predict):
+    hints = {"latency_sensitivty": 3, "speculative_prefill": True, "osl": 5}
+    done = predict({"policy": "thompson"}, [row(0, [1], agent_hints=hints)])
+    assert done.report["router"]["malformed_hints"] == 1
+
+
+@pytest.mark.parametrize("folder", ["traces", "./out/"])
+def test_the_bandit_traces_to_the_folder_that_it_is_given(predict, servecast, folder):
+    debug = {"traces_enabled": True, "trace_dir": folder, "buffer_size": 4}
+    rows = [row(100 * i, [1]) for i in range(3)]
+    predict({"policy": "thompson_nat", "thompson_nat": {"debug": debug}}, rows)
+    (written,) = servecast.folder.glob("*/router_traces.jsonl")
+    assert written.parent == servecast.folder / folder
+    assert len(written.read_text().splitlines()) == 6

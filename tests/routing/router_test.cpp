@@ -164,6 +164,7 @@ TEST(Router, ALostTargetLosesItsCacheAndItsRequestsGoElsewhere) {
   EXPECT_EQ(bench.send(call).target, 0);
   bench.router->lose(0, bench.now);
   bench.router->close(1);
+  call.is_retry = true;
   call.failed_on = 0;
   EXPECT_EQ(bench.send(call).verdict, Verdict::kQueued);
   bench.router->open(0, Bench::kTarget);

@@ -85,10 +85,10 @@ constexpr auto kThompsonNatFields = std::to_array<Field>({
     key<&Nat::traces_enabled>(
         boolean("debug.traces_enabled", "Write router_traces.jsonl to the output folder."),
         "false"),
-    text("debug.trace_dir", "Another folder for that file.")
-        .by_default("/tmp/dynamo_router_traces")
-        .not_yet(),
-    integer("debug.buffer_size", 1, 1e9, "Traces kept in memory.").by_default("2000").not_yet(),
+    text("debug.trace_dir", "A folder for that file, in place of the output folder.").only(kNat),
+    integer("debug.buffer_size", 1, 1e6, "Traces kept in memory between writes to that file.")
+        .by_default("2000")
+        .only(kNat),
 });
 
 }  // namespace

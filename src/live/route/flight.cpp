@@ -146,6 +146,7 @@ routing::Call Flight::make_call(workload::Path prompt) const {
       .strict_priority = tags.strict_priority,
       .policy_class = static_cast<std::uint16_t>(has_class ? named - classes.begin() + 1 : 0),
       .dp_rank = tags.dp_rank,
+      .is_retry = failed_on_ != routing::kNoTarget,
       .failed_on = failed_on_};
   if (inquiry_.worker && failed_on_ == routing::kNoTarget)
     for (Worker& worker : proxy_.roster_.workers())
