@@ -93,8 +93,10 @@ void check_sla_target(const Scenario& scenario) {
     fail_usage("{} is false, and so is enable_load_scaling; the planner needs one of them",
                scenario.where("planner.enable_throughput_scaling"));
   if (planner.enable_throughput_scaling && (!scenario.sla.ttft_ms || !scenario.sla.itl_ms))
-    fail_usage("{} is sla, whose throughput scaling needs evaluation.sla.ttft_ms and itl_ms",
-               scenario.where("planner.target"));
+    fail_usage(
+        "{} is sla, whose throughput scaling needs evaluation.sla.ttft_ms and itl_ms, such as "
+        "--set 'evaluation.sla={{ttft_ms: 1000, itl_ms: 50}}'",
+        scenario.where("planner.target"));
   if (planner.enable_throughput_scaling && planner.enable_load_scaling &&
       planner.load_adjustment_interval_seconds >= planner.throughput_adjustment_interval_seconds)
     fail_usage("{} must be shorter than throughput_adjustment_interval_seconds, {:g}",

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "report/figures.h"
+#include "report/fleet.h"
 #include "workload/agents/agent_log.h"
 
 namespace servecast::report {
@@ -100,8 +101,24 @@ std::string rejection(const Prediction& prediction, const Rejections& group) {
                      cause_and_remedy(prediction, group));
 }
 
+std::string_view planner_remedy(const Setup& setup, const RunRecord& record) {
+  const auto is_at_budget = [&](const Role& role) {
+    return summarize_scaling(role, record).ticks_at_budget > 0;
+  };
+  if (std::ranges::any_of(setup.roles, is_at_budget))
+    return "Let the planner add more workers (planner.max_num_gpus)";
+  if (summarize_scaling(setup.roles.front(), record).ticks_held > 0)
+    return "The planner takes no step by load while a worker is down: start with more replicas";
+  if (!setup.planner_predictor.empty())
+    return "Let the planner forecast sooner (planner.throughput_adjustment_interval_seconds), "
+           "start with more replicas";
+  return "Let the planner step sooner (planner.load_adjustment_interval_seconds), start with more "
+         "replicas";
+}
+
 /// A queue backs up from its cause, so the first suspect is the one that pins KV for the others.
-std::string_view overload_remedy(const Setup& setup, const Overload& load) {
+std::string_view overload_remedy(const Setup& setup, const RunRecord& record,
+                                 const Overload& load) {
   const auto holds_most = [&](std::int64_t requests) { return 2 * requests > load.backlog; };
   if (holds_most(load.encoding))
     return "The encoders are the limit: raise engine.workers.encoder.replicas";
@@ -111,8 +128,7 @@ std::string_view overload_remedy(const Setup& setup, const Overload& load) {
     return "The front end is the limit: give its stages more workers";
   if (holds_most(load.detokenizing))
     return "Detokenization is the limit: raise engine.detokenization.workers";
-  if (!setup.planner_target.empty())
-    return "Let the planner add more workers (planner.max_num_gpus) or add them sooner,";
+  if (!setup.planner_target.empty()) return planner_remedy(setup, record);
   if (setup.roles.size() == 1) return "Add replicas";
   const auto ranks = [](const Role& role) { return role.workers * role.ranks_per_worker; };
   const std::int64_t prefill = ranks(setup.roles.front());
@@ -124,12 +140,14 @@ std::string_view overload_remedy(const Setup& setup, const Overload& load) {
   return "Prefill is the limit: add prefill replicas";
 }
 
-std::string overload(const Setup& setup, const Overload& load) {
+std::string overload(const Prediction& prediction, const Overload& load) {
+  const FaultSummary faults = summarize_faults(prediction.record);
   return fmt::format(
       "The deployment is overloaded: it sustains about {} requests/s of the {} offered. The queue "
-      "grew to {}, and latencies grow with the length of the run. {} or lower the load.",
+      "grew to {}, and latencies grow with the length of the run. {}{} or lower the load.",
       rounded(load.sustained_rps), rounded(load.offered_rps), counted(load.backlog, "request"),
-      overload_remedy(setup, load));
+      faults.down_seconds + faults.slowed_seconds > 0 ? "That is with its faults. " : "",
+      overload_remedy(prediction.setup, prediction.record, load));
 }
 
 std::string unfinished(const Prediction& prediction) {
@@ -193,8 +211,7 @@ std::vector<Finding> findings(const Prediction& prediction) {
     found.push_back({"Warm-up", std::move(text)});
   if (summary.plays && summary.plays->failed > 0)
     found.push_back({"Failed plays", failed_plays(*prediction.record.agents, *summary.plays)});
-  if (summary.overload)
-    found.push_back({"Overloaded", overload(prediction.setup, *summary.overload)});
+  if (summary.overload) found.push_back({"Overloaded", overload(prediction, *summary.overload)});
   if (summary.unfinished > 0) found.push_back({"Unfinished", unfinished(prediction)});
   if (summary.canceled > 0) found.push_back({"Canceled", canceled(summary)});
   if (summary.cut_short > 0) found.push_back({"Cut short", cut_short(prediction)});

@@ -46,6 +46,9 @@ std::string describe_scaling(const Role& role, const RunRecord& record) {
   if (summary.ticks_at_budget > 0)
     text += fmt::format("; planner.max_num_gpus held it back at {}",
                         counted(summary.ticks_at_budget, "tick"));
+  if (summary.ticks_held > 0)
+    text += fmt::format("; held at {}, as it takes no step by load while a worker is down",
+                        counted(summary.ticks_held, "tick"));
   return text;
 }
 
@@ -60,6 +63,7 @@ ScalingSummary summarize_scaling(const Role& role, const RunRecord& record) {
     summary.fewest = std::min(summary.fewest, decision.to);
     summary.most = std::max(summary.most, decision.to);
     summary.ticks_at_budget += decision.why == Decision::Why::kBudget ? 1 : 0;
+    summary.ticks_held += decision.why == Decision::Why::kNotReporting ? 1 : 0;
   }
   return summary;
 }
@@ -81,6 +85,31 @@ FaultSummary summarize_faults(const RunRecord& record) {
   }
   summary.interrupted = std::ssize(interrupted);
   return summary;
+}
+
+Spans find_outages(const Role& role, const RunRecord& record, Duration offset) {
+  Spans outages;
+  int active = role.workers;
+  for (const WorkerChange& change : record.worker_changes) {
+    if (change.role != role.kind) continue;
+    const int before = active;
+    active += (change.state == WorkerState::kActive ? 1 : 0) -
+              (change.before == WorkerState::kActive ? 1 : 0);
+    if (before > 0 && active == 0) outages.open(change.at + offset);
+    if (before == 0 && active > 0) outages.close(change.at + offset);
+  }
+  return outages;
+}
+
+std::int64_t arrivals_in_outages(const Setup& setup, const RunRecord& record) {
+  if (!setup.has_faults) return 0;
+  const Spans first = find_outages(setup.roles.front(), record);
+  const Spans last = find_outages(setup.roles.back(), record);
+  return std::ranges::count_if(record.requests, [&](const RequestRecord& request) {
+    const Time next = request.arrival + Duration(1);
+    return request.reason == workload::Reason::kNone &&
+           first.within(request.arrival, next) + last.within(request.arrival, next) > Duration{};
+  });
 }
 
 void add_planner(Page& page, const Prediction& prediction) {
@@ -112,6 +141,10 @@ void add_faults(Page& page, const Prediction& prediction) {
         fmt::format("{} lost, down for {} in all; that interrupted {}, of which {} failed",
                     counted(summary.losses, "worker"), time_span(1000 * summary.down_seconds),
                     counted(summary.interrupted, "request"), grouped(summary.failed)));
+  if (const std::int64_t waiting = arrivals_in_outages(prediction.setup, prediction.record);
+      waiting > 0)
+    lines.push_back(fmt::format("{} came while a pool had no worker, and waited for one",
+                                counted(waiting, "request")));
   if (lines.empty()) lines.emplace_back("none struck before the run ended");
   page.entry("Faults", fmt::format("{}", fmt::join(lines, "\n")));
 }

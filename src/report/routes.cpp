@@ -4,10 +4,20 @@
 
 #include <algorithm>
 
+#include "base/spelling.h"
 #include "report/figures.h"
 
 namespace servecast::report {
 namespace {
+
+constexpr std::size_t kMostClassLines = 20;
+
+std::string describe_queueing(const RouterSummary& group) {
+  std::string text = fmt::format("{} queued, {} shed", grouped(group.queued), grouped(group.shed));
+  if (group.queue_wait_ms.count > 0)
+    text += fmt::format(", p99 wait {}", time_span(group.queue_wait_ms.p99()));
+  return text;
+}
 
 /// Returns how long it waited, unless it was never placed.
 std::optional<double> add_request(RouterSummary& summary, const Setup& setup,
@@ -66,11 +76,13 @@ std::vector<std::int64_t> requests_by_worker(const Role& role, const RunRecord& 
 void add_router(Page& page, const Prediction& prediction) {
   const Setup& setup = prediction.setup;
   if (setup.router.empty()) return;
-  const RouterSummary all = summarize_routes(setup, prediction.record).front();
+  const std::vector<RouterSummary> groups = summarize_routes(setup, prediction.record);
+  const RouterSummary& all = groups.front();
   const auto [fewest, most] =
       std::ranges::minmax(requests_by_worker(setup.roles.front(), prediction.record));
-  std::string text = fmt::format("{}; {} to {} for each worker", setup.router, grouped(fewest),
-                                 counted(most, "request"));
+  std::string text =
+      fmt::format("{}; {}{} for each worker", setup.router,
+                  fewest == most ? "" : grouped(fewest) + " to ", counted(most, "request"));
   if (all.prompt_tokens > 0) {
     const auto share = [&](double tokens) { return percent(tokens / all.prompt_tokens); };
     text += fmt::format("\nexpected {} of prompt tokens in cache; the best workers had {}",
@@ -80,6 +92,10 @@ void add_router(Page& page, const Prediction& prediction) {
     text += fmt::format("\n{} queued; the wait over all is {} on average, {} at p99",
                         counted(all.queued, "request"), time_span(all.queue_wait_ms.mean),
                         time_span(all.queue_wait_ms.p99()));
+  if (all.queued + all.shed > 0)
+    for (std::size_t i = 0; i < std::min(setup.classes.size(), kMostClassLines); ++i)
+      text += fmt::format("\n{}: {}", printable(setup.classes[i].name),
+                          describe_queueing(groups[i + 1]));
   page.entry("Router", text);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "report/fleet.h"
 #include "report/latencies.h"
 #include "workload/agents/agent_log.h"
 
@@ -175,6 +176,9 @@ Summary summarize(const Setup& setup, const RunRecord& record) {
   if (!setup.classes.empty()) summary.classes = summarize_classes(setup, record);
   if (record.agents) summary.plays = summarize_plays(*record.agents);
   if (setup.open_loop) summary.overload = find_overload(record);
+  // A queue that an outage left says nothing of what the workers sustain.
+  if (summary.overload && 4 * arrivals_in_outages(setup, record) >= 3 * summary.overload->backlog)
+    summary.overload.reset();
   return summary;
 }
 

@@ -1,5 +1,6 @@
 """`predict --explain` finds a fault that was built in, and its remedies do what it says."""
 
+import itertools
 import json
 import shlex
 
@@ -81,8 +82,8 @@ def test_names_the_fault_and_its_first_remedy_helps(predict, name, backend):
 def test_every_remedy_repeats_from_its_flags(predict, flags):
     explanation = predict(f"{flags} --explain")["explanation"]
     assert len(explanation["remedies"]) > 1
-    gains = [remedy["improvement"] for remedy in explanation["remedies"]]
-    assert gains == sorted(gains, reverse=True)
+    for first, second in itertools.pairwise(explanation["remedies"]):
+        assert 1 - first["improvement"] <= 1.1 * (1 - second["improvement"])
     for remedy in explanation["remedies"] + explanation["no_help"]:
         after = predict(f"{flags} {remedy['flags']}")
         for key in ["p99_ttft_ms", "p99_tpot_ms", "p99_e2e_latency_ms", "rejected_requests"]:
@@ -186,3 +187,41 @@ def test_round_robin_that_piles_long_prompts_on_one_worker_gets_a_router(predict
     remedy = next(remedy for remedy in explanation["remedies"] if "--router" in remedy["flags"])
     assert predict(f"{flags} {remedy['flags']}")["p99_ttft_ms"] == remedy["p99_ttft_ms"]
     assert remedy["improvement"] > 0.5
+
+
+def test_a_slow_worker_is_named_and_routed_around(predict):
+    flags = (
+        "--replicas 4 --isl 4000 --osl 20 --rate 12 --requests 100 --explain "
+        "--set 'faults=[{worker: 0, slowdown: 8}]'"
+    )
+    assert "on worker 0 (slowed 8x by a fault)" in predict(flags, "table")
+    assert "--router thompson" in [
+        one["flags"] for one in predict(flags)["explanation"]["remedies"]
+    ]
+
+
+def test_an_outage_is_no_overload_and_fills_no_queue(predict):
+    summary = predict(
+        "--isl 500 --osl 10 --rate 8 --requests 100 --explain --router kv_router "
+        "--set router.prefill_busy_threshold_frac=4 "
+        "--set router.request_queue_limit_per_worker=1000 "
+        "--set 'faults=[{worker: 0, at_seconds: 2, down_seconds: 60}]'"
+    )
+    assert (summary["overloaded"], summary["rejected_requests"]) == (False, 0)
+    assert summary["explanation"]["causes"][0]["cause"] == "fault"
+    assert summary["explanation"]["causes"][0]["share"] > 0.9
+
+
+def test_a_planner_gets_its_own_remedies_and_one_that_cannot_run_is_listed(predict):
+    flags = (
+        "--isl 4000 --osl 20 --rate 20 --requests 200 --explain "
+        "--set 'planner={policy: enabled, target: sla, max_num_gpus: 2}' "
+        "--set 'evaluation.sla={ttft_ms: 1000, itl_ms: 50}'"
+    )
+    summary = predict(flags)
+    assert "throughput_adjustment_interval_seconds" in summary["warnings"][0]
+    explanation = summary["explanation"]
+    assert any("planner.min_workers=2" in remedy["set"] for remedy in explanation["remedies"])
+    flags = f"{fault('too few workers', 'vllm')[0]} --router kv_router --explain"
+    tuned = predict(f"{flags} --set router.prefill_load_scale=2")["explanation"]
+    assert ["prefill_load_scale" in remedy["error"] for remedy in tuned["cannot_run"]] == [True]

@@ -20,7 +20,8 @@ constexpr auto kSla = std::to_array<Field>({
 });
 
 constexpr auto kResources = std::to_array<Field>({
-    positive("cpu_limit", 1e6, "Most CPUs to use. A prediction is one thread, so it always holds.")
+    positive("cpu_limit", 1e6,
+             "Most CPUs for searches, comparisons and --explain. One run is one thread.")
         .or_word("auto"),
     positive("initialization_timeout_seconds", kMaxSeconds,
              "Has nothing to act on: there is no supervised process to start.")

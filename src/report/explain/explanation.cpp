@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "report/explain/split.h"
+#include "report/fleet.h"
 #include "report/latencies.h"
 #include "report/limits.h"
 
@@ -18,6 +19,8 @@ using workload::RequestId;
 
 /// A smaller gain is not worth a change.
 constexpr double kLeastImprovement = 0.03;
+/// A p99 within this factor of the best is as good, so fewer GPUs decide.
+constexpr double kAsGood = 1.1;
 /// Some hold-up between tokens is the price of batching.
 constexpr double kOrdinaryTpotWait = 0.5;
 
@@ -117,6 +120,14 @@ void add_workers(Tail& tail, const RunRecord& record, const std::vector<RequestI
   std::ranges::stable_sort(tail.workers, std::greater{}, &Tail::Worker::requests);
 }
 
+void add_slowdowns(Tail& tail, const Role& role, const RunRecord& record) {
+  for (const cluster::WorkerChange& change : record.worker_changes) {
+    const auto worker = std::ranges::find(tail.workers, change.worker, &Tail::Worker::index);
+    if (change.role == role.kind && worker != tail.workers.end())
+      worker->slowdown = std::max(worker->slowdown, change.slowdown);
+  }
+}
+
 Tail find_tail(const Prediction& prediction, const TimeLog& log, Latency latency) {
   const RunRecord& record = prediction.record;
   const std::vector<RequestId> ids =
@@ -126,6 +137,7 @@ Tail find_tail(const Prediction& prediction, const TimeLog& log, Latency latency
   add_causes(tail, log, record, ids);
   add_period(tail, record, ids);
   add_workers(tail, record, ids);
+  add_slowdowns(tail, prediction.setup.roles.at(tail.pool), record);
   for (const RequestId id : ids) tail.mean_prompt_tokens += record.requests[id].prompt_tokens;
   tail.mean_prompt_tokens /= tail.requests;
   return tail;
@@ -164,6 +176,20 @@ double concern(const Tail& tail, const Summary& summary) {
   return tail.latency == Latency::kTpot && waiting < kOrdinaryTpotWait ? -1 : waiting;
 }
 
+/// Before each remedy comes the cheapest of the later ones that do about as well.
+void prefer_fewer_gpus(std::vector<Remedy>& ranked) {
+  for (auto best = ranked.begin(); best != ranked.end(); ++best) {
+    auto cheapest = best;
+    for (auto other = best + 1; other != ranked.end(); ++other) {
+      const Attained& then = other->attained;
+      const bool is_as_good = then.holds_limits() && then.sla_share >= best->attained.sla_share &&
+                              1 - other->improvement <= kAsGood * (1 - best->improvement);
+      if (is_as_good && then.gpus < cheapest->attained.gpus) cheapest = other;
+    }
+    std::rotate(best, cheapest, cheapest + 1);
+  }
+}
+
 }  // namespace
 
 Tail::Part Tail::part(Cause cause) const {
@@ -172,6 +198,9 @@ Tail::Part Tail::part(Cause cause) const {
 }
 
 Explanation diagnose(const Prediction& prediction, TimeLog log) {
+  const Duration offset = prediction.record.start().time_since_epoch();
+  log.first.outages = find_outages(prediction.setup.roles.front(), prediction.record, offset);
+  log.decode.outages = find_outages(prediction.setup.roles.back(), prediction.record, offset);
   Explanation explanation{.log = std::move(log), .attained = attained_by(prediction)};
   const std::vector<Reached> checks = check_limits(prediction);
   std::vector<std::tuple<double, std::int64_t, double>> claims;
@@ -190,7 +219,7 @@ Explanation diagnose(const Prediction& prediction, TimeLog log) {
 
 Attained attained_by(const Prediction& prediction) {
   const Summary& summary = prediction.summary;
-  Attained attained{.gpus = std::llround(summary.mean_gpus), .rejected = summary.rejected};
+  Attained attained{.gpus = std::round(10 * summary.mean_gpus) / 10, .rejected = summary.rejected};
   for (const LatencyName& name : kLatencies) {
     const Distribution& ms = distribution_of(summary, name.latency);
     if (ms.count > 0) attained.p99_ms.at(static_cast<std::size_t>(name.latency)) = ms.p99();
@@ -224,6 +253,7 @@ void rank_remedies(std::vector<Remedy> tried, Explanation& explanation) {
     return std::tuple(-std::max(1.0, then.of_limits), mends ? -then.gpus : 0,
                       then.sla_share.value_or(0), remedy.improvement, -then.gpus);
   });
+  prefer_fewer_gpus(explanation.remedies);
 }
 
 }  // namespace servecast::report

@@ -42,6 +42,7 @@ struct Tail {
   struct Worker {
     std::uint32_t index = 0;
     std::int64_t requests = 0;
+    double slowdown = 1;  ///< the most that faults slowed it
   };
 
   Latency latency{};
@@ -68,7 +69,7 @@ struct Attained {
   std::optional<double> sla_share{};
   /// The most that any of `Setup::limits` reached, as a multiple of its bound; 0 if there is none.
   double of_limits = 0;
-  std::int64_t gpus = 0;
+  double gpus = 0;  ///< under a planner the mean, to a tenth
   std::int64_t rejected = 0;
 
   bool holds_limits() const { return of_limits <= 1; }
@@ -87,6 +88,12 @@ struct Remedy {
   double improvement = 0;  ///< the share of the focus's p99 that it removes
 };
 
+/// A change with which the deployment could not be built or run.
+struct FailedRemedy {
+  std::string change;
+  std::string error;
+};
+
 /// Why a run's slowest requests were slow, and what would help.
 struct Explanation {
   TimeLog log;
@@ -96,6 +103,7 @@ struct Explanation {
   Attained attained{};
   std::vector<Remedy> remedies{};  ///< those that help, the best first
   std::vector<Remedy> no_help{};
+  std::vector<FailedRemedy> failed{};
 
   const Tail& focus() const { return tails.front(); }
 };

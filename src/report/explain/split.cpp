@@ -104,7 +104,11 @@ class Walk {
 
   void enter(const TimeLog::Pool& pool, TimeLog::Placement placement) {
     at_decode_ = &pool == &log_.decode;
+    const Time unplaced = now_;
     spend(Cause::kRouter, placement.at);
+    const Duration outage = pool.outages.within(unplaced, now_);
+    charge(Cause::kRouter, -outage);
+    charge(Cause::kFault, outage);
     rank_ = &pool.ranks[placement.rank];
     worker_ = &pool.workers[placement.rank / (pool.ranks.size() / pool.workers.size())];
   }

@@ -29,6 +29,7 @@ struct TimeLog {
   struct Pool {
     std::vector<Worker> workers;
     std::vector<Rank> ranks;
+    Spans outages{};  ///< when none of them took requests
   };
   struct Placement {
     Time at = kNever;

@@ -60,15 +60,20 @@ std::string when(const Tail& tail, const RunRecord& record) {
                      traffic);
 }
 
+std::string if_slowed(const Tail::Worker& worker) {
+  return worker.slowdown > 1 ? fmt::format(" (slowed {:g}x by a fault)", worker.slowdown) : "";
+}
+
 std::string where(const Tail& tail, const Role& role, const RunRecord& record) {
   const std::int64_t workers = role.workers + summarize_scaling(role, record).added;
   const std::string noun =
       role.kind == Role::Kind::kAggregated ? "worker" : fmt::format("{} worker", role.name());
-  if (workers == 1) return fmt::format("On the only {}.", noun);
+  if (workers == 1) return fmt::format("On the only {}{}.", noun, if_slowed(tail.workers.front()));
   std::vector<std::string> counts;
   for (const Tail::Worker& worker : tail.workers)
     if (counts.size() < kMostWorkers)
-      counts.push_back(fmt::format("{} on worker {}", grouped(worker.requests), worker.index));
+      counts.push_back(fmt::format("{} on worker {}{}", grouped(worker.requests), worker.index,
+                                   if_slowed(worker)));
   return fmt::format("On {} of {}: {}{}.", tail.workers.size(), counted(workers, noun),
                      fmt::join(counts, ", "),
                      tail.workers.size() > kMostWorkers ? ", and so on" : "");
@@ -104,7 +109,9 @@ void add_figures(Page& page, std::string_view label, const Attained& attained,
   for (const Tail& tail : explanation.tails)
     cells.push_back(span_or_dash(attained.p99_of(tail.latency)));
   if (explanation.attained.sla_share) cells.push_back(percent(attained.sla_share.value_or(0)));
-  cells.push_back(grouped(attained.gpus));
+  const bool is_whole = attained.gpus == std::round(attained.gpus);
+  cells.push_back(is_whole ? grouped(std::llround(attained.gpus))
+                           : fmt::format("{:.1f}", attained.gpus));
   page.row(label, cells, against_limits(attained));
 }
 
@@ -154,7 +161,8 @@ void add_explanation(Page& page, const Prediction& prediction) {
   add_causes(page, explanation);
   page.gap();
   add_circumstances(page, prediction, explanation.focus());
-  if (explanation.remedies.empty() && explanation.no_help.empty()) return;
+  if (explanation.remedies.empty() && explanation.no_help.empty() && explanation.failed.empty())
+    return;
   page.gap();
   if (explanation.remedies.empty()) {
     page.headline("None of the changes that were simulated helps.");
@@ -167,6 +175,9 @@ void add_explanation(Page& page, const Prediction& prediction) {
   std::string_view label = "No help";
   for (const Remedy& remedy : explanation.no_help)
     page.entry(std::exchange(label, ""), remedy.change);
+  label = "Cannot run";
+  for (const FailedRemedy& remedy : explanation.failed)
+    page.entry(std::exchange(label, ""), fmt::format("{}: {}", remedy.change, remedy.error));
 }
 
 }  // namespace servecast::report

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "report/explain/wording.h"
@@ -12,6 +13,12 @@ namespace servecast::report {
 namespace {
 
 Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
+
+/// A whole number unless a planner makes it a mean.
+Json gpus_json(double gpus) {
+  const std::int64_t tenths = std::llround(10 * gpus);
+  return tenths % 10 == 0 ? Json(tenths / 10) : Json(tenths / 10.0);
+}
 
 Json causes_json(const Tail& tail, const Setup& setup) {
   Json causes = Json::array();
@@ -31,6 +38,7 @@ Json tail_json(const Tail& tail, const Explanation& explanation, const Setup& se
     workers.push_back({{"pool", setup.roles.at(tail.pool).name()},
                        {"worker", worker.index},
                        {"requests", worker.requests}});
+    if (worker.slowdown > 1) workers.back()["slowdown"] = worker.slowdown;
   }
   return {{"requests", tail.requests},
           {"p99_ms", or_null(explanation.attained.p99_of(tail.latency))},
@@ -42,7 +50,7 @@ Json tail_json(const Tail& tail, const Explanation& explanation, const Setup& se
 }
 
 Json attained_json(const Attained& attained) {
-  Json json = {{"gpus", attained.gpus},
+  Json json = {{"gpus", gpus_json(attained.gpus)},
                {"rejected_requests", attained.rejected},
                {"sla_attainment", or_null(attained.sla_share)}};
   if (attained.of_limits > 0) json["slo_met"] = attained.holds_limits();
@@ -60,7 +68,7 @@ Json remedies_json(const std::vector<Remedy>& remedies, const Attained& baseline
     json["flags"] = fmt::to_string(fmt::join(remedy.flags, " "));
     json["set"] = remedy.settings;
     json["improvement"] = remedy.improvement;
-    json["extra_gpus"] = remedy.attained.gpus - baseline.gpus;
+    json["extra_gpus"] = gpus_json(remedy.attained.gpus - baseline.gpus);
   }
   return list;
 }
@@ -73,13 +81,17 @@ void add_explanation(Json& json, const Prediction& prediction) {
   Json tails;
   for (const Tail& tail : explanation.tails)
     tails[std::string(names_of(tail.latency).key)] = tail_json(tail, explanation, prediction.setup);
+  Json failed = Json::array();
+  for (const FailedRemedy& remedy : explanation.failed)
+    failed.push_back({{"change", remedy.change}, {"error", remedy.error}});
   json["explanation"] = {{"verdict", verdict(explanation)},
                          {"latency", names_of(explanation.focus().latency).key},
                          {"causes", causes_json(explanation.focus(), prediction.setup)},
                          {"tails", std::move(tails)},
                          {"baseline", attained_json(explanation.attained)},
                          {"remedies", remedies_json(explanation.remedies, explanation.attained)},
-                         {"no_help", remedies_json(explanation.no_help, explanation.attained)}};
+                         {"no_help", remedies_json(explanation.no_help, explanation.attained)},
+                         {"cannot_run", std::move(failed)}};
 }
 
 }  // namespace servecast::report

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <memory>
-#include <optional>
 #include <utility>
+#include <variant>
 
 #include "base/error.h"
 #include "config/flags.h"
@@ -14,6 +14,7 @@
 #include "report/explain/explanation.h"
 #include "report/explain/time_logger.h"
 #include "study/explain/remedies.h"
+#include "study/runs/runner.h"
 #include "study/runs/threads.h"
 
 namespace servecast::study {
@@ -67,16 +68,17 @@ config::Scenario changed(const config::Scenario& scenario, const Change& change)
   return config::read_scenario(std::move(document));
 }
 
-/// Nothing if the changed deployment cannot be built or run.
-std::optional<Remedy> try_change(const config::Scenario& scenario, const Change& change,
-                                 Planner& planner, const Progress& check) {
+using Attempt = std::variant<Remedy, report::FailedRemedy>;
+
+Attempt try_change(const config::Scenario& scenario, const Change& change, Planner& planner,
+                   const Progress& check) {
   Remedy remedy{.change = change.what, .cause = change.cause};
   try {
     config::Scenario variant = changed(scenario, change);
     remedy.attained = attained_by(simulate(planner.plan(variant, check), {.progress = check}));
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::kInterrupted) throw;
-    return std::nullopt;
+    return report::FailedRemedy{change.what, error.what()};
   }
   for (const auto& [key, value] : change.settings) {
     remedy.settings.push_back(fmt::format("{}={}", key, value));
@@ -105,13 +107,19 @@ std::shared_ptr<const Explanation> explain(const config::Scenario& scenario, con
   };
   const std::vector<Change> changes =
       propose_changes(scenario, plan, prediction.summary, explanation->focus());
-  std::vector<std::optional<Remedy>> results(changes.size());
-  on_threads(changes.size(), 0, trying, [&](std::size_t index, const Progress& check) {
+  std::vector<Attempt> results(changes.size());
+  const int threads = with_cpu_limit({}, scenario.written).threads;
+  on_threads(changes.size(), threads, trying, [&](std::size_t index, const Progress& check) {
     results[index] = try_change(scenario, changes[index], planner, check);
   });
   std::vector<Remedy> tried;
-  for (std::optional<Remedy>& result : results)
-    if (result) tried.push_back(std::move(*result));
+  for (Attempt& result : results) {
+    if (auto* remedy = std::get_if<Remedy>(&result)) {
+      tried.push_back(std::move(*remedy));
+    } else {
+      explanation->failed.push_back(std::get<report::FailedRemedy>(std::move(result)));
+    }
+  }
   rank_remedies(std::move(tried), *explanation);
   return explanation;
 }

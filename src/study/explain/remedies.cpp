@@ -62,10 +62,31 @@ Changes more_workers(const Case& c) {
   Changes changes;
   for (const double factor : factors) {
     const auto count = static_cast<int>(std::ceil(now * factor));
-    changes.push_back({fmt::format("{} in place of {}", c.workers(count), now),
-                       {c.set("parallelism.replicas", count)}});
+    changes.push_back(
+        {fmt::format("{}{} in place of {}", c.scenario.planner.is_enabled() ? "Start with " : "",
+                     c.workers(count), now),
+         {c.set("parallelism.replicas", count)}});
   }
   return changes;
+}
+
+Changes readier_planner(const Case& c) {
+  const config::Planner& planner = c.scenario.planner;
+  if (!planner.is_enabled()) return {};
+  const int least = c.replicas() + 1;
+  const std::string pool = c.engine.hands_off() ? fmt::format("{}_", name_of(c.worker.role)) : "";
+  // Readings must stay more frequent than forecasts.
+  Change sooner{"A planner that acts four times as often",
+                {{"planner.load_adjustment_interval_seconds",
+                  fmt::format("{:g}", planner.load_adjustment_interval_seconds / 4)}}};
+  if (planner.scales_by_throughput())
+    sooner.settings.emplace_back(
+        "planner.throughput_adjustment_interval_seconds",
+        fmt::format("{:g}", planner.throughput_adjustment_interval_seconds / 4));
+  return {{fmt::format("Never fewer than {}", c.workers(least)),
+           {c.set("parallelism.replicas", least),
+            {fmt::format("planner.{}min_workers", pool), std::to_string(least)}}},
+          sooner};
 }
 
 Changes shift_gpus_between_pools(const Case& c) {
@@ -164,7 +185,7 @@ Changes more_reuse(const Case& c) {
     return {{c.here("Prefix caching"), {c.set("kv_cache.prefix_caching", true)}}};
   // Chats and traces may repeat prompts that the GPU evicts before any is hit.
   const bool is_synthetic = c.scenario.traffic.source.type == config::SourceType::kSynthetic;
-  if (is_synthetic && c.summary.reused_tokens == 0) return {};
+  if (is_synthetic && c.summary.first_reused_tokens == 0) return {};
   const config::HostOffload& host = cache.host();
   if (host.num_host_blocks) {
     return {
@@ -261,12 +282,22 @@ Changes faster_link(const Case& c) {
 }
 
 Changes better_router(const Case& c) {
-  const config::Value* policy = c.scenario.written.find_path("router.policy");
-  if (c.replicas() == 1 || (policy != nullptr && policy->text != "round_robin")) return {};
-  return {{"Route by cache contents and load in place of round-robin",
-           {{"router.policy", "kv_router"}}},
-          {"Route to the least loaded worker in place of round-robin",
-           {{"router.policy", "least_loaded"}}}};
+  const config::RouterPolicy now = c.scenario.router.policy;
+  if (c.replicas() == 1 || now == config::RouterPolicy::kThompson) return {};
+  const auto route = [&](std::string_view how, const char* policy) {
+    return Change{fmt::format("Route {} in place of {}", how, name_of(now)),
+                  {{"router.policy", policy}}};
+  };
+  Changes changes = {route("by what each worker is learnt to cost", "thompson")};
+  if (now == config::RouterPolicy::kRoundRobin) {
+    changes.push_back(route("by cache contents and load", "kv_router"));
+    changes.push_back(route("to the least loaded worker", "least_loaded"));
+  }
+  return changes;
+}
+
+Changes around_slow_workers(const Case& c) {
+  return c.plan.setup.has_faults ? better_router(c) : Changes{};
 }
 
 Changes more_host_workers(const Case& c) {
@@ -302,6 +333,7 @@ constexpr unsigned kCrowded = kShortOfKv | any_of(kQueue, kOthersPrefill, kRoute
 
 constexpr auto kRules = std::to_array<Rule>({
     {more_workers, kCrowded | any_of(kOwnDecode, kHost, kTierLoad, kFault)},
+    {readier_planner, kCrowded | any_of(kOwnDecode, kFault)},
     {shift_gpus_between_pools, kCrowded | any_of(kOwnDecode)},
     {wider_workers, kCrowded | any_of(kOwnPrefill, kOwnDecode)},
     {narrower_workers, any_of(kQueue, kOthersPrefill)},
@@ -315,6 +347,7 @@ constexpr auto kRules = std::to_array<Rule>({
     {more_slots, any_of(kQueue)},
     {faster_link, any_of(kTransfer)},
     {better_router, kCrowded | any_of(kOwnPrefill, kTierLoad)},
+    {around_slow_workers, any_of(kOwnDecode)},
     {more_host_workers, any_of(kHost)},
 });
 

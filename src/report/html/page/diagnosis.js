@@ -21,7 +21,8 @@ const MOST_WORKERS = 3;
 const MOST_REMEDIES = 3;
 
 function whenAndWhere({ requests, arrived, workers }) {
-  const name = ({ pool, worker }) => `${pool === "aggregated" ? "" : `${pool} `}worker ${worker}`;
+  const name = ({ pool, worker, slowdown }) =>
+    `${pool === "aggregated" ? "" : `${pool} `}worker ${worker}${slowdown ? ` (slowed ${slowdown}× by a fault)` : ""}`;
   const busiest = workers.slice(0, MOST_WORKERS).map((one) => `${count(one.requests)} on ${name(one)}`);
   const when = arrived.to_ms > arrived.from_ms
     ? `between ${span(arrived.from_ms)} and ${span(arrived.to_ms)}`
@@ -45,15 +46,16 @@ function sideEffects(remedy, { latency, baseline }) {
   const other = latency === "ttft" ? "tpot" : "ttft";
   const [before, after] = [baseline, remedy].map((run) => run[`p99_${other}_ms`]);
   const extra = remedy.extra_gpus;
+  const gpus = Number.isInteger(extra) ? counted(Math.abs(extra), "GPU") : `${Math.abs(extra)} GPUs`;
   return el("span.note",
-    extra ? `${counted(Math.abs(extra), "GPU")} ${extra > 0 ? "more" : "fewer"}` : "The same GPUs",
+    extra ? `${gpus} ${extra > 0 ? "more" : "fewer"}` : "The same GPUs",
     after != null && ["; ", el(after > 1.1 * before ? "span.alert" : "span", `p99 ${LATENCIES[other]} ${span(before)} → ${span(after)}`)],
     remedy.rejected_requests > baseline.rejected_requests && el("span.alert", `; rejects ${count(remedy.rejected_requests)}`));
 }
 
 function remedies(explanation) {
-  const { latency, baseline, remedies: helping, no_help: useless } = explanation;
-  if (helping.length + useless.length === 0) return null;
+  const { latency, baseline, remedies: helping, no_help: useless, cannot_run: failed = [] } = explanation;
+  if (helping.length + useless.length + failed.length === 0) return null;
   const key = `p99_${latency}_ms`;
   const lines = helping.map((remedy) => el(".remedy",
     el("span", el("span", remedy.change), el("br"), sideEffects(remedy, explanation)),
@@ -62,6 +64,7 @@ function remedies(explanation) {
   const others = [
     lines.slice(MOST_REMEDIES),
     useless.map((remedy) => el("p.note", `No help: ${remedy.change}`)),
+    failed.map(({ change, error }) => el("p.note", `Cannot run: ${change}: ${error}`)),
   ].flat();
   return card(helping.length > 0 ? "What would help" : "Nothing that was tried helps",
     `Each was simulated on the same traffic. p99 ${LATENCIES[latency]} is now ${span(baseline[key])}.`,
