@@ -34,6 +34,7 @@ void select_engine(const std::string& engine, config::Document& document) {
   document.warnings.push_back(
       fmt::format("The configuration is for {}. To see how {} would do, predict with --backend {}.",
                   printable(simulated), engine, engine));
+  study::forget_engine_defaults(document);
   config::Value name = config::Value::of_text(engine);
   name.place = config::Place::named("--target");
   document.root.set_path("engine.backend", std::move(name));

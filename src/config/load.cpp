@@ -79,6 +79,7 @@ Document load_document(const Inputs& inputs) {
   if (is_of_server) apply_server_commands(inputs.server_commands, root, warnings);
   apply_flags(inputs.flags, root);
   for (const std::string& setting : inputs.overrides) apply_override(setting, root, warnings);
+  if (is_of_server) require_local_model(root);
   if (is_of_server) assume_acceptance(root, warnings);
   const bool is_whole = file_with_traffic && file_with_traffic == origin_of_traffic(root);
   return {std::move(root), is_whole, std::move(warnings)};

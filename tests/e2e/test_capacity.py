@@ -63,3 +63,36 @@ def test_a_limit_below_the_idle_latency_has_no_capacity(servecast):
 def test_a_closed_loop_needs_a_limit(servecast):
     done = servecast("capacity", *DEPLOYMENT, *LENGTHS, "--concurrency", 4)
     assert (done.returncode, "--slo" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("limit", [[], ["--slo", "p99_ttft<5s"]])
+def test_short_traffic_does_not_flatter_the_capacity(servecast, limit):
+    found = capacity(servecast, "--isl", 100, "--osl", 1, "--requests", 30, STEADY, *limit)
+    assert found["capacity"] == pytest.approx(10, rel=0.02)
+    assert all(point["holds"] == (point["load"] <= found["capacity"]) for point in found["points"])
+
+
+@pytest.mark.parametrize("hints", [[], ["--set=router.hints=oracle"]])
+def test_a_short_trace_is_repeated(servecast, tmp_path, hints):
+    rows = [{"timestamp": 400 * i, "input_length": 100, "output_length": 1} for i in range(30)]
+    (tmp_path / "trace.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    found = capacity(servecast, "--trace", "trace.jsonl", *hints)
+    assert found["capacity"] == pytest.approx(4, rel=0.02)
+
+
+def test_traffic_that_cannot_go_on_is_called_short(servecast):
+    steps = "--set=traffic.load.rate_schedule=[{at_seconds: 0, factor: 2}]"
+    found = capacity(servecast, *LENGTHS, "--requests", 30, STEADY, steps, "--slo", "p99_ttft<2s")
+    assert any("too soon to tell" in warning for warning in found["warnings"])
+    assert "as the base rate (the peak is 2 times that)" in found["verdict"]
+
+
+def test_shedding_is_not_keeping_up(servecast):
+    queue = "prefill_busy_threshold_frac: 0.001, request_queue_limit_per_worker: 2"
+    found = capacity(servecast, *LENGTHS, STEADY, f"--set=router={{policy: kv_router, {queue}}}")
+    assert found["capacity"] == pytest.approx(10, rel=0.03)
+
+
+def test_no_lighter_load_is_tried_for_prompts_over_the_context(servecast):
+    found = capacity(servecast, *LENGTHS, "--context-length", 50, status=1)
+    assert len(found["points"]) == 1

@@ -154,7 +154,7 @@ def test_a_written_command_reads_back_as_the_same_engine(servecast, tmp_path, se
     command = shlex.join(call["words"])
     again, warnings = resolved(servecast, "read", "--server-command", command, "--hardware", "h200")
     assert again == engine
-    assert "Not modelled, of --server-command: --host, --port." in warnings
+    assert "Without effect on timing, of --server-command: --host, --port." in warnings
 
 
 @pytest.mark.parametrize("backend", ["vllm", "sglang"])
@@ -179,7 +179,8 @@ def test_a_command_as_people_write_it(servecast):
     assert "3 workers of 2 x h200_sxm" in done.stdout
     assert "--max-model-len 32768\n" in done.stdout
     assert "--max-num-seqs 12\n" in done.stdout
-    assert "--server-command: VLLM_USE_V1, --api-key, --enforce-eager." in comments(done.stdout)
+    assert "timing, of --server-command: --api-key." in comments(done.stdout)
+    assert "modelled, of --server-command: VLLM_USE_V1, --enforce-eager." in comments(done.stdout)
     assert "hunter2" not in done.stdout
 
 
@@ -357,3 +358,24 @@ def test_what_no_engine_can_run_is_refused(servecast, pytestconfig):
     done = servecast("deploy", pytestconfig.rootpath / "examples" / "attention-ffn.yaml")
     assert (done.returncode, done.stdout) == (2, "")
     assert "cannot put attention and FFN on separate GPUs" in done.stderr
+
+
+def test_another_engine_gets_its_own_defaults_and_keeps_what_was_chosen(servecast):
+    chosen = "--set=engine.workers.aggregated.scheduler.max_sequences=77"
+    resolved(servecast, "saved", *MODEL, "--backend", "sglang", chosen)
+    script = " ".join(deploy(servecast, "saved", "--target", "vllm").replace("\\\n", "").split())
+    for flag in ("--block-size 16", "--gpu-memory-utilization 0.92", "--max-num-seqs 77"):
+        assert flag in script
+
+
+@pytest.mark.parametrize(
+    ("command", "said"),
+    [
+        ("vllm serve /models/absent", "add --model"),
+        ("vllm serve Qwen/Qwen3-8B -tp ${UNSET_TP}", "uses $UNSET_TP"),
+        ("vllm serve Qwen/Qwen3-8B --tensor-paralel-size 2", "mean --tensor-parallel-size?"),
+    ],
+)
+def test_a_slip_in_a_command_is_named(servecast, command, said):
+    done = servecast("predict", "--hardware=h200", "--requests=2", "--server-command", command)
+    assert said in " ".join((done.stdout + done.stderr).split())

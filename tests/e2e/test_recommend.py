@@ -192,7 +192,27 @@ def test_a_limit_that_no_fleet_holds_says_why_and_what_one_would(servecast):
 def test_a_rejected_request_is_a_miss(recommend, space):
     done, saved = recommend(*space, "--set=engine.context_length=50", status=1)
     assert saved["views"]["top_n"] == []
-    assert "context" in done.stderr
+    assert "do not fit the context of 50 tokens" in done.stderr
+    assert "Nearest" not in done.stderr
+
+
+@pytest.mark.parametrize("algorithm", ["bayesian", "exhaustive"])
+def test_a_fleet_that_only_short_traffic_spares_is_not_deployed(recommend, tmp_path, algorithm):
+    (tmp_path / "loose.yaml").write_text(json.dumps(SPACE | {"evaluation": {}}))
+    flags = ["-c", "loose.yaml", "--requests", 40, "--slo", "p99_ttft<5s"]
+    done, saved = recommend(*flags, f"--set=optimizer.algorithm={algorithm}")
+    assert done.stdout.startswith("Deploy: 5 GPUs")
+    assert "if the load lasts for" in words(done)
+    assert 1.05 <= saved["headroom"] <= 1.13
+
+
+def test_workers_that_only_the_default_context_bars_are_named(recommend):
+    flags = [*MODEL, "--model", "Qwen/Qwen3-32B", AGGREGATED, "--max-gpus", 2]
+    flags += ["--isl", 2000, "--osl", 2, "--rate", 0.01, "--requests", 20]
+    done, saved = recommend(*flags)
+    assert "--context-length 2048 may find a cheaper fleet" in words(done)
+    _, shorter = recommend(*flags, "--context-length", 2048)
+    assert (ranked(saved)[0]["used_gpus"], ranked(shorter)[0]["used_gpus"]) == (2, 1)
 
 
 def test_a_candidate_that_cannot_run_is_a_row(recommend, space):

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <cstdlib>
 #include <span>
 
 #include "base/error.h"
@@ -15,11 +16,30 @@
 namespace servecast::config {
 namespace {
 
+/// The first `$NAME` or `${NAME}` that the environment lacks.
+std::optional<std::string> unset_variable(std::string_view line) {
+  const auto is_of_name = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_';
+  };
+  for (std::size_t at = line.find('$'); at != std::string_view::npos; at = line.find('$', at + 1)) {
+    std::string_view rest = line.substr(at + 1);
+    if (rest.starts_with('{')) rest.remove_prefix(1);
+    std::string name(rest.begin(), std::ranges::find_if_not(rest, is_of_name));
+    const bool has_default = rest.substr(name.size()).starts_with(":-");
+    if (!name.empty() && !has_default && std::getenv(name.c_str()) == nullptr) return name;
+  }
+  return std::nullopt;
+}
+
 std::vector<std::string> shell_words(std::string_view command) {
   std::string line(command.substr(0, command.find_last_not_of(" \t\r\n") + 1));
   std::erase(line, '\r');  // of a command that was copied on Windows
   wordexp_t expansion{};
   const int error = wordexp(line.c_str(), &expansion, WRDE_NOCMD | WRDE_UNDEF);
+  if (const auto name = unset_variable(line); name && error == WRDE_BADVAL)
+    fail_usage(
+        "--server-command uses ${}, a variable that is not set; export it or write the value",
+        printable(*name));
   if (error == WRDE_BADVAL || error == WRDE_CMDSUB)
     fail_usage(
         "--server-command uses a variable that is not set, or another command; write the value");

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <filesystem>
 #include <utility>
 
 #include "base/error.h"
@@ -21,6 +22,12 @@ using Form = ServerFlag::Form;
 
 constexpr double kAssumedAcceptance = 0.7;
 constexpr std::string_view kTransferConfig = "--kv-transfer-config";
+constexpr std::string_view kLayoutFlags =
+    "--tensor-parallel-size --data-parallel-size --expert-parallel-size --enable-expert-parallel "
+    "--enable-dp-attention --max-running-requests";
+constexpr std::string_view kHarmless =
+    "--host --port --api-key --served-model-name --trust-remote-code --download-dir HF_TOKEN "
+    "HF_HOME HUGGING_FACE_HUB_TOKEN VLLM_API_KEY CUDA_VISIBLE_DEVICES";
 
 std::string member(const Value& object, std::string_view name) {
   const Value* value = object.find_path(name);
@@ -275,6 +282,41 @@ void order_pair(std::vector<ServerArguments>& servers) {
     fail_usage("--server-command: prefill and decode must run the same engine and model");
 }
 
+/// The modelled flag that `name` is within two adjacent letters of; else empty.
+std::string_view meant_flag(std::string_view name, Backend backend) {
+  std::vector<std::string_view> known = split(kLayoutFlags);
+  for (const ServerFlag& flag : server_flags(backend)) known.push_back(flag.name());
+  for (const std::string_view flag : known) {
+    const auto start = std::ranges::mismatch(name, flag).in1 - name.begin();
+    const auto end =
+        std::ranges::mismatch(name.rbegin(), name.rend(), flag.rbegin(), flag.rend()).in1 -
+        name.rbegin();
+    if (name != flag && start + end + 2 >= std::max(std::ssize(name), std::ssize(flag)))
+      return flag;
+  }
+  return "";
+}
+
+void warn_of_unread(std::span<const ServerArguments> servers, std::vector<std::string>& warnings) {
+  std::vector<std::string> unmodelled;
+  std::vector<std::string> harmless;
+  for (const ServerArguments& server : servers) {
+    for (const std::string& name : server.unread()) {
+      std::string text = printable(name);
+      if (const std::string_view meant = meant_flag(name, server.backend()); !meant.empty())
+        text += fmt::format(" (did you mean {}?)", meant);
+      auto& list = std::ranges::count(split(kHarmless), name) > 0 ? harmless : unmodelled;
+      if (std::ranges::count(list, text) == 0) list.push_back(std::move(text));
+    }
+  }
+  if (!unmodelled.empty())
+    warnings.push_back(
+        fmt::format("Not modelled, of --server-command: {}.", fmt::join(unmodelled, ", ")));
+  if (!harmless.empty())
+    warnings.push_back(fmt::format("Without effect on timing, of --server-command: {}.",
+                                   fmt::join(harmless, ", ")));
+}
+
 }  // namespace
 
 void apply_server_commands(std::span<const std::string> commands, Value& document,
@@ -293,16 +335,21 @@ void apply_server_commands(std::span<const std::string> commands, Value& documen
                name_of(*role));
   }
   const std::vector<Role> roles = roles_of(document);
-  std::vector<std::string> unread;
-  for (std::size_t i = 0; i < servers.size(); ++i) {
+  for (std::size_t i = 0; i < servers.size(); ++i)
     CommandReader(servers[i], is_pair ? std::vector{roles.at(i)} : roles, document).read();
-    for (const std::string& name : servers[i].unread())
-      if (std::ranges::find(unread, printable(name)) == unread.end())
-        unread.push_back(printable(name));
-  }
-  if (!unread.empty())
-    warnings.push_back(
-        fmt::format("Not modelled, of --server-command: {}.", fmt::join(unread, ", ")));
+  warn_of_unread(servers, warnings);
+}
+
+void require_local_model(const Value& document) {
+  const Value* model = document.find_path("engine.model");
+  if (model == nullptr || !model->place.prefix().starts_with("--server-command")) return;
+  std::error_code ignored;
+  if ((model->text.starts_with('/') || model->text.starts_with('.')) &&
+      !std::filesystem::exists(model->text, ignored))
+    fail_usage(
+        "--server-command: the model {} is not on this machine; add --model with its Hugging Face "
+        "name or its config.json",
+        printable(model->text));
 }
 
 void assume_acceptance(Value& document, std::vector<std::string>& warnings) {

@@ -13,6 +13,9 @@ namespace servecast::config {
 void apply_server_commands(std::span<const std::string> commands, Value& document,
                            std::vector<std::string>& warnings);
 
+/// Throws a usage error if the model is still the command's, and is a path that is not here.
+void require_local_model(const Value& document);
+
 /// No command says how many drafts are accepted. Unless `document` does by now, this assumes a
 /// rate and warns.
 void assume_acceptance(Value& document, std::vector<std::string>& warnings);

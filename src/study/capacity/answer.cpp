@@ -7,6 +7,7 @@
 #include "report/figures.h"
 #include "study/capacity/capacity.h"
 #include "study/html/pages.h"
+#include "study/runs/lasting.h"
 #include "study/runs/results.h"
 #include "study/save.h"
 #include "study/value_json.h"
@@ -32,7 +33,11 @@ std::string layout(const report::Setup& setup) {
 }
 
 std::vector<std::string> warnings(const Capacity& capacity) {
-  std::vector<std::string> all = warnings_of(shown_point(capacity).outcome);
+  const LoadPoint& shown = shown_point(capacity);
+  std::vector<std::string> all = warnings_of(shown.outcome);
+  if (shown.lasting)
+    if (std::string doubt = doubt_of(shown.outcome, *shown.lasting); !doubt.empty())
+      all.push_back(std::move(doubt));
   for (std::size_t i = 0; i < capacity.points.size() && capacity.highest; ++i) {
     const LoadPoint& point = capacity.points[i];
     if (point.holds() == (i <= *capacity.highest)) continue;
@@ -64,6 +69,7 @@ void add_curve(const Capacity& capacity, report::Page& page) {
         report::time_span(metrics["mean_ttft_ms"]), report::time_span(metrics["p99_ttft_ms"]),
         report::time_span(metrics["mean_tpot_ms"]), report::time_span(metrics["p99_tpot_ms"])};
     std::string_view remark = point.outcome.overload > 0 ? "overloaded" : "misses";
+    if (point.lasting) remark = "does not last";
     if (point.holds()) remark = i == capacity.highest ? "capacity" : "";
     page.row(fmt::format("{:g}", point.load), cells, remark);
   }

@@ -14,6 +14,7 @@
 #include "report/figures.h"
 #include "report/limits.h"
 #include "study/evaluation.h"
+#include "study/runs/lasting.h"
 
 namespace servecast::study {
 namespace {
@@ -34,9 +35,15 @@ std::pair<LoadAxis, double> load_of(const config::Traffic& traffic) {
     return {{"traffic.load.concurrency", "at a time", true}, static_cast<double>(load.concurrency)};
   if (load.type == LoadType::kTraceTimestamps)
     return {{"traffic.load.speedup", "times the trace's pace"}, load.speedup};
+  std::string per_second = "/s";
+  if (!load.rate_schedule.empty())
+    per_second +=
+        fmt::format(" as the base rate (the peak is {:g} times that)",
+                    std::ranges::max(load.rate_schedule, {}, &config::RatePoint::factor).factor);
   if (traffic.stop.sessions)
-    return {{"traffic.load.sessions_per_second", "sessions/s"}, load.sessions_per_second};
-  return {{"traffic.load.requests_per_second", "requests/s"}, load.requests_per_second};
+    return {{"traffic.load.sessions_per_second", "sessions" + per_second},
+            load.sessions_per_second};
+  return {{"traffic.load.requests_per_second", "requests" + per_second}, load.requests_per_second};
 }
 
 std::string miss_of(const Outcome& outcome, std::span<const Limit> limits) {
@@ -47,7 +54,18 @@ std::string miss_of(const Outcome& outcome, std::span<const Limit> limits) {
     if (const report::Reached reached{limits[i], outcome.reached_ms[i]}; !reached.holds())
       misses.push_back(reached.describe());
   if (outcome.overload > 0) misses.emplace_back("overloaded");
+  // Shedding keeps the queue short, and with no limit nothing else would see it.
+  if (limits.empty() && outcome.shed > 0)
+    misses.push_back(fmt::format("it sheds {} of the requests", report::percent(outcome.shed)));
   return fmt::to_string(fmt::join(misses, "; "));
+}
+
+/// Whether it misses for requests that are too long, as it would at any load.
+bool is_lost_to_lengths(const Outcome& outcome, const config::Scenario& scenario) {
+  const Metrics& metrics = outcome.metrics;
+  return metrics["rejected_requests"] > 0 && outcome.shed == 0 && scenario.faults.empty() &&
+         (metrics["completed_requests"] == 0 ||
+          std::ranges::any_of(outcome.reached_ms, [](double ms) { return std::isinf(ms); }));
 }
 
 /// One deployment at many loads.
@@ -104,6 +122,19 @@ class Sweep {
     return points_.at(load).holds();
   }
 
+  /// Whether it holds, and still does if the traffic goes on.
+  bool lasts(double load) {
+    if (!holds(load)) return false;
+    LoadPoint& point = points_.at(load);
+    if (point.lasting) return true;
+    const Outcome& lasting = point.lasting.emplace(
+        run_lasting({.scenario = scenario_at(load), .limits = limits_}, point.outcome, runner_));
+    if (lasting.status != Outcome::Status::kDone) return true;
+    if (const std::string miss = miss_of(lasting, limits_); !miss.empty())
+      point.miss = describe_lasting(lasting, miss);
+    return point.holds();
+  }
+
   /// Raises `low`, which holds, by `step` and then by ever more. Gives a load that does not hold.
   std::optional<double> climb(double& low, double step) {
     double most_served = 0;
@@ -123,22 +154,43 @@ class Sweep {
   std::optional<double> descend(double& high) {
     for (int halving = 0; halving < kMostHalvings || axis_.is_closed; ++halving) {
       const double load = rounded(axis_.is_closed ? std::floor(high / 2) : high / 2);
-      if (load == high) break;
+      if (load == high || is_lost_to_lengths(points_.at(high).outcome, scenario_)) break;
       if (holds(load)) return load;
       high = load;
     }
     return std::nullopt;
   }
 
-  void bisect(double& low, double& high, double tolerance) {
+  void bisect(double& low, double& high, double tolerance,
+              bool (Sweep::*passes)(double) = &Sweep::holds) {
     while (high > low * tolerance) {
       const double middle = rounded(std::sqrt(low * high));
       if (middle <= low || middle >= high) return;
-      (holds(middle) ? low : high) = middle;
+      ((this->*passes)(middle) ? low : high) = middle;
     }
   }
 
+  /// Lowers `low`, which holds, to a load that lasts, but not below `floor`. False if none does.
+  bool step_back(double& low, double& high, double tolerance, double floor) {
+    for (double step = 1.04; !lasts(low); step = std::min(step * step, 2.0)) {
+      high = low;
+      if (low <= floor || is_lost_to_lengths(points_.at(low).outcome, scenario_)) return false;
+      low = std::max(rounded(low / std::max(step, lasting_overload(low))), floor);
+    }
+    bisect(low, high, tolerance, &Sweep::lasts);
+    // A slight overload hides even in the longer run, but the rate sustained just above shows it.
+    const double sustained = std::max(rounded(high / lasting_overload(high)), floor);
+    if (sustained < low && lasts(sustained)) low = sustained;
+    std::erase_if(points_, [&](const auto& at) { return at.first > low && at.second.holds(); });
+    return true;
+  }
+
  private:
+  double lasting_overload(double load) const {
+    const std::optional<Outcome>& lasting = points_.at(load).lasting;
+    return lasting ? std::max(lasting->overload, 1.0) : 1;
+  }
+
   const config::Scenario& scenario_;
   std::vector<Limit> limits_;
   Runner& runner_;
@@ -175,11 +227,16 @@ std::optional<double> search(Sweep& sweep, bool& is_unbounded) {
     return std::nullopt;
   }
   sweep.bisect(low, high, 1.01);
-  if (is_unbounded) return low;
+  if (is_unbounded && sweep.lasts(low)) return low;
+  is_unbounded = false;
+  const double floor = sweep.rounded(std::min(low, sweep.start()) / (1 << kMostHalvings));
+  if (!sweep.step_back(low, high, 1.01, floor)) return std::nullopt;
   std::vector<double> curve;
   curve.reserve(kCurve.size());
   for (const double share : kCurve) curve.push_back(sweep.rounded(share * low));
   sweep.run(curve);
+  for (const double load : curve)
+    if (load > low) sweep.lasts(load);
   return low;
 }
 
@@ -217,14 +274,16 @@ Headroom find_headroom(const config::Scenario& scenario, std::span<const Limit> 
                        Runner& runner) {
   Sweep sweep(scenario, limits, runner);
   double low = sweep.start();
-  std::optional<double> high = sweep.climb(low, 1.2);
-  if (!high)
+  const std::optional<double> missing = sweep.climb(low, 1.2);
+  if (!missing && sweep.lasts(low))
     return {.sentence = fmt::format("It still holds at {}; this traffic cannot show its limit.",
                                     sweep.axis().describe(low))};
-  sweep.bisect(low, *high, 1.05);
+  double high = missing.value_or(low);
+  sweep.bisect(low, high, 1.05);
+  sweep.step_back(low, high, 1.05, sweep.start());
   const double factor = low / sweep.start();
   const std::string beyond =
-      fmt::format("At {}: {}.", sweep.axis().describe(*high), sweep.points().at(*high).miss);
+      fmt::format("At {}: {}.", sweep.axis().describe(high), sweep.points().at(high).miss);
   if (factor == 1) return {factor, "Next to none. " + beyond};
   return {factor, fmt::format("{:.0f}% more load, to {}. {}", 100 * (factor - 1),
                               sweep.axis().describe(low), beyond)};

@@ -28,7 +28,8 @@ struct LoadAxis {
 struct LoadPoint {
   double load = 0;
   Outcome outcome{};
-  std::string miss{};  ///< what it does not hold; empty if it holds
+  std::optional<Outcome> lasting{};  ///< of `run_lasting`, once that was asked
+  std::string miss{};                ///< what it does not hold; empty if it holds
 
   bool holds() const { return miss.empty(); }
 };

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "base/error.h"
 #include "base/spelling.h"
 #include "config/field.h"
 #include "report/figures.h"
@@ -51,7 +52,38 @@ std::string describe_workers(const report::Setup& setup,
   return fmt::format("{} on {}: {}.", setup.model, setup.backend, fmt::join(pools, " and "));
 }
 
+/// Whether the engine of `document` would have the same at `key` if that were left open.
+bool is_engine_default(config::Document document, const std::string& key) {
+  const std::optional<config::Value> written = config::take_path(document.root, key);
+  if (!written || written->place.file().empty()) return false;
+  try {
+    config::Scenario scenario = config::read_scenario(std::move(document));
+    model::Remarks unheard;
+    const Specs specs = look_up(scenario, unheard);
+    size_pools(scenario, specs, 1, unheard);
+    const config::Value resolved = config::resolved_document(scenario);
+    const config::Value* chosen = resolved.find_path(key);
+    return chosen != nullptr && chosen->as_number() == written->as_number();
+  } catch (const Error&) {
+    return false;  // it need not run on the engine that it is leaving
+  }
+}
+
 }  // namespace
+
+void forget_engine_defaults(config::Document& document) {
+  std::vector<std::string> keys;
+  for (const config::Role role : config::roles_of(document.root))
+    for (const char* name :
+         {"kv_cache.block_size", "kv_cache.capacity.memory_fraction", "scheduler.max_sequences"})
+      if (std::string key = config::Worker{.role = role}.key(name);
+          is_engine_default(document, key))
+        keys.push_back(std::move(key));
+  for (const std::string& key : keys) config::take_path(document.root, key);
+  if (!keys.empty())
+    document.warnings.push_back(fmt::format(
+        "These had that engine's defaults, and were chosen again: {}.", fmt::join(keys, ", ")));
+}
 
 Launch write_launch(config::Scenario scenario, LaunchTarget target, const Progress& progress) {
   model::Remarks remarks{.warnings = scenario.warnings};

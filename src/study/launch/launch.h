@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/progress.h"
+#include "config/load.h"
 #include "config/scenario.h"
 #include "study/plan.h"
 
@@ -30,5 +31,9 @@ Launch write_launch(config::Scenario scenario, LaunchTarget target,
 /// A shell command that starts one worker, for each role; empty if no engine can run the scenario.
 /// `scenario` is as `make_plan` left it.
 std::string launch_commands(const config::Scenario& scenario, const Plan& plan);
+
+/// Before a change of engine: opens the keys at which a file has its own engine's defaults, as a
+/// resolved YAML does, and warns.
+void forget_engine_defaults(config::Document& document);
 
 }  // namespace servecast::study

@@ -49,8 +49,8 @@ std::vector<std::string> Settings::left_out() const {
         why_no_flag(bound.scope.worker ? bound.field.path : std::string_view(bound.key))
             .value_or("no option takes this value");
     if (why == kNotASetting) continue;
-    const std::string text = value->is_scalar() ? value->text : to_json(*value);
-    lines.push_back(fmt::format("{}: {} ({})", bound.key, printable(text), why));
+    const std::string text = value->is_scalar() ? printable(value->text) : to_json(*value);
+    lines.push_back(fmt::format("{}: {} ({})", bound.key, text, why));
   }
   return lines;
 }

@@ -57,6 +57,8 @@ void check_limits(const Options& options) {
     options.add("--max-num-seqs", pool.max_batched_tokens);
     options.settings.caution("vLLM refuses more sequences than batched tokens, so they are cut.");
   }
+  if (pool.block_size % 16 != 0)
+    options.settings.caution("vLLM's FlashAttention takes only a block size that 16 divides.");
   // vLLM does not start unless its cache holds a request of the full context.
   if (std::min(pool.pool_tokens(), pool.memory ? pool.memory->kv_tokens : INT64_MAX) <
           pool.context_length &&

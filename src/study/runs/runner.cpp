@@ -12,6 +12,7 @@
 #include "config/load.h"
 #include "report/json_report.h"
 #include "report/limits.h"
+#include "study/runs/lasting.h"
 #include "study/runs/memory_budget.h"
 #include "study/runs/threads.h"
 #include "study/simulate.h"
@@ -51,6 +52,9 @@ Outcome describe(const report::Prediction& prediction, const Job& job) {
   Outcome outcome{Status::kDone};
   if (const std::optional<report::Overload>& overload = prediction.summary.overload)
     outcome.overload = std::max(overload->offered_rps / overload->sustained_rps, 1.0);
+  for (const report::Rejections& group : prediction.summary.rejections)
+    if (workload::is_shedding(group.reason))
+      outcome.shed += 1.0 * group.requests / prediction.summary.requests;
   if (job.opening) {
     Forecast expected = forecast(prediction, *job.opening, job.limits);
     outcome.metrics = std::move(expected.metrics);
@@ -71,7 +75,8 @@ Outcome run_job(Job job, Planner& planner, const Progress& check) {
   const Progress progress = within_memory(job.scenario, check);
   Status on_failure = Status::kRefused;
   return attempt(on_failure, [&] {
-    const Plan plan = planner.plan(job.scenario, progress);
+    Plan plan = planner.plan(job.scenario, progress);
+    if (job.times > 1) lengthen(plan, job.times);
     if (job.must_hold_context)
       for (const Pool& pool : plan.pools) require_room_for_context(pool);
     on_failure = Status::kFailed;
@@ -95,7 +100,8 @@ std::string encode(const Job& job) {
                {"warnings", job.scenario.warnings},
                {"timeout_seconds", job.timeout_seconds},
                {"limits", Json::array()},
-               {"must_hold_context", job.must_hold_context}};
+               {"must_hold_context", job.must_hold_context},
+               {"times", job.times}};
   for (const Limit& limit : job.limits) json["limits"].push_back(limit.text());
   if (job.opening) json["opening"] = {job.opening->ends, job.opening->requests, job.opening->slots};
   return dump(json);
@@ -105,7 +111,8 @@ Job decode_job(std::string_view text) {
   const Json json = Json::parse(text);
   Job job{.scenario = config::load_scenario({.text = json.at("configuration").get<std::string>()}),
           .timeout_seconds = json.at("timeout_seconds"),
-          .must_hold_context = json.at("must_hold_context")};
+          .must_hold_context = json.at("must_hold_context"),
+          .times = json.at("times")};
   json.at("warnings").get_to(job.scenario.warnings);
   for (const Json& limit : json.at("limits"))
     job.limits.push_back(parse_limit(limit.get<std::string>(), "a job"));
@@ -121,7 +128,8 @@ std::string encode(const Outcome& outcome) {
                {"metrics", outcome.metrics.values},
                {"reached_ms", outcome.reached_ms},
                {"least_ms", outcome.least_ms},
-               {"overload", outcome.overload}});
+               {"overload", outcome.overload},
+               {"shed", outcome.shed}});
 }
 
 /// JSON writes infinity as null.
@@ -137,6 +145,7 @@ Outcome decode_outcome(std::string_view text) {
   for (const Json& ms : json.at("reached_ms")) outcome.reached_ms.push_back(decode_number(ms));
   for (const Json& ms : json.at("least_ms")) outcome.least_ms.push_back(decode_number(ms));
   outcome.overload = decode_number(json.at("overload"));
+  outcome.shed = json.at("shed");
   return outcome;
 }
 

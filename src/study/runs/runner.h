@@ -26,6 +26,7 @@ struct Job {
   std::optional<Opening> opening{};  ///< unset, all the traffic is run
   /// Refuse a pool whose cache does not hold its context length, as the engines do.
   bool must_hold_context = false;
+  int times = 1;  ///< as long as its traffic is
 };
 
 struct Outcome {
@@ -45,6 +46,7 @@ struct Outcome {
   std::vector<double> reached_ms{};  ///< for each of the job's limits, or its forecast
   std::vector<double> least_ms{};    ///< what the whole run cannot fall below
   double overload = 0;               ///< offered over sustained load; 0 if it keeps up
+  double shed = 0;                   ///< the share of requests that a router turned away
 };
 
 /// Gives `serve_job` of each job, in the same order, from wherever it likes. It calls `progress`

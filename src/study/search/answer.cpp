@@ -212,19 +212,21 @@ void add_coverage(const Recommendation& recommendation, Page& page) {
 std::vector<std::string> explanations(const Recommendation& recommendation) {
   std::vector<std::string> texts = recommendation.obstacles;
   const Candidate* nearest = featured(recommendation);
-  if (!nearest) return texts;
+  if (nearest == nullptr || recommendation.is_over_context) return texts;
   texts.push_back(fmt::format("Nearest: {}, as {}: {}.", counted(nearest->gpus, "GPU"),
                               nearest->layout(), nearest->reason));
   std::vector<std::string> reachable;
   for (std::size_t i = 0; i < nearest->outcome.reached_ms.size(); ++i) {
     Limit limit = recommendation.limits[i];
-    const double ms = nearest->outcome.reached_ms[i];
+    double ms = nearest->outcome.reached_ms[i];
+    if (!nearest->lasting.reached_ms.empty()) ms = std::max(ms, nearest->lasting.reached_ms[i]);
     if (std::isinf(ms)) return texts;
     const double unit = std::pow(10, std::max(std::floor(std::log10(ms)) - 2, 0.0));
     if (ms > limit.bound_ms) limit.bound_ms = std::ceil(ms / unit) * unit;
     reachable.push_back(fmt::format("--slo '{}'", limit.text()));
   }
-  if (nearest->outcome.overload == 0 && nearest->category == "sla_constraint" && !reachable.empty())
+  const bool keeps_up = nearest->outcome.overload == 0 && nearest->lasting.overload == 0;
+  if (keeps_up && nearest->category == "sla_constraint" && !reachable.empty())
     texts.push_back(fmt::format("It would hold {}.", fmt::join(reachable, " ")));
   if (recommendation.obstacles.empty() && 2 * nearest->gpus > recommendation.coverage.max_gpus)
     texts.emplace_back("More GPUs may help: raise --max-gpus.");
@@ -267,8 +269,8 @@ std::vector<std::pair<std::string, double>> ruled_out(const Coverage& coverage) 
       {"cannot win even at their roofline", coverage.out_of_bounds},
       {"fell behind in a short run", coverage.short_only},
       {"differ from another only in keys without effect", repeats},
-      {coverage.short_runs > 0 ? "were ranked lower by estimates or by the runs of their neighbours"
-                               : "were not reached",
+      {coverage.is_guided ? "were ranked lower by estimates or by the runs of their neighbours"
+                          : "were not reached",
        coverage.unvisited() - repeats}};
   std::erase_if(reasons, [](const auto& reason) { return reason.second == 0; });
   return reasons;
@@ -298,7 +300,8 @@ std::string why_nothing(const Recommendation& recommendation) {
   std::vector<std::string> texts = explanations(recommendation);
   texts.insert(texts.begin(), verdict(recommendation));
   const Candidate* nearest = featured(recommendation);
-  if (nearest != nullptr && nearest->outcome.metrics["rejected_requests"] > 0)
+  if (nearest != nullptr && !recommendation.is_over_context &&
+      nearest->outcome.metrics["rejected_requests"] > 0)
     texts.push_back(warnings_of(nearest->outcome).front());
   return fmt::to_string(fmt::join(texts, " "));
 }

@@ -71,8 +71,8 @@ Shape size_shape(Layout layout, config::Scenario lone, const Specs& specs) {
   model::Remarks unheard;
   try {
     const std::vector<Pool> pools = size_pools(lone, specs, 1, unheard);
-    require_room_for_context(pools.front());
     shape.pool = pools.front();
+    require_room_for_context(shape.pool);
     shape.settings = make_deployment(lone.engine, pools).serving;
   } catch (const Error& error) {
     shape.problem = error.what();

@@ -158,6 +158,9 @@ void Goal::add_constraints(const Question& question, const config::Scenario& sce
   limits_ = scenario.evaluation.slo;
   least_goodput_rps_ = search.min_goodput_rps;
   must_keep_up_ = !limits_.empty() || (sizes_fleet() && !least_goodput_rps_);
+  // A random search without a limit of ours is AISimulate's, which judges the traffic as it is.
+  must_last_ =
+      must_keep_up_ && (!limits_.empty() || search.algorithm != config::Algorithm::kRandom);
   if (search.strict_sla && !has_sla(scenario) && search.metrics.empty() && limits_.empty())
     fail_usage("{} needs a bound in evaluation.sla", where(question, "optimization.strict_sla"));
   const std::string floor = where(question, "optimization.constraints.min_goodput_rps");
@@ -214,6 +217,11 @@ void Goal::check(const Outcome& outcome, Verdict& verdict) const {
                          *least_goodput_rps_);
     });
   }
+  // Shedding keeps the queue short, and with no limit nothing else would see it.
+  if (must_last_ && limits_.empty() && outcome.shed > 0)
+    weigh(1 + outcome.shed, "load_constraint", [&] {
+      return fmt::format("it sheds {} of the requests", report::percent(outcome.shed));
+    });
   if (must_keep_up_ && outcome.overload > 0)
     weigh(std::max(outcome.overload, 1.001), "load_constraint", [&] {
       return fmt::format("overloaded: it sustains {} of the load",

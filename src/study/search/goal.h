@@ -55,6 +55,9 @@ class Goal {
   const std::vector<Limit>& limits() const { return limits_; }
   bool has_constraints() const { return !limits_.empty() || !bounds_.empty() || sizes_fleet(); }
 
+  /// Whether a candidate must still be feasible if its traffic goes on.
+  bool must_last() const { return must_last_; }
+
   double cost(const Space& space, const Point& point) const {
     return kind_ == Kind::kLowestCost ? space.dollars_per_hour(point) : space.gpus(point);
   }
@@ -92,6 +95,7 @@ class Goal {
   std::vector<Bound> bounds_;
   std::optional<double> least_goodput_rps_;
   bool must_keep_up_ = false;
+  bool must_last_ = false;
 };
 
 /// The candidates that no other beats.

@@ -13,7 +13,10 @@
 #include "report/figures.h"
 #include "study/capacity/capacity.h"
 #include "study/launch/launch.h"
+#include "study/runs/lasting.h"
 #include "study/runs/threads.h"
+#include "study/search/answer.h"
+#include "study/search/context.h"
 #include "study/search/methods.h"
 #include "study/traffic.h"
 
@@ -82,6 +85,7 @@ class Recommender {
     describe_trials(trials);
     if (result_.selected.empty()) {
       find_obstacles();
+      prolong_nearest();
     } else {
       describe_best();
     }
@@ -116,6 +120,7 @@ class Recommender {
                space_.size() <= std::min<double>(kSmallSpace, search.max_trials)) {
       search::search_exhaustively(space_, trials);
     } else {
+      result_.coverage.is_guided = true;
       result_.coverage.out_of_bounds = search::search_guided(space_, goal_, *estimator_, trials);
     }
   }
@@ -182,6 +187,7 @@ class Recommender {
                         .cost = trial.cost,
                         .strain = trial.verdict.strain,
                         .outcome = trial.outcome,
+                        .lasting = trial.lasting,
                         .mode = branch.document.root.find_path("engine.mode")->text,
                         .hardware = branch.hardware,
                         .workers = describe_workers(trial.point),
@@ -242,6 +248,11 @@ class Recommender {
     } catch (const Error& error) {
       result_.warnings.push_back(fmt::format("There is no launch command: {}", error.what()));
     }
+    const Candidate& best = result_.best();
+    for (const std::string& warning :
+         {doubt_of(best.outcome, best.lasting),
+          search::barred_by_context(space_, goal_, best.cost, runner_.planner())})
+      if (!warning.empty()) result_.warnings.push_back(warning);
     const bool has_limits = !goal_.limits().empty() || goal_.sizes_fleet();
     if (result_.interrupted || !has_limits) return;
     result_.interrupted = is_interrupted([&] {
@@ -251,9 +262,25 @@ class Recommender {
     });
   }
 
+  /// So that the limits which it is said to hold are ones that last.
+  void prolong_nearest() {
+    const Candidate* nearest = featured(result_);
+    if (result_.interrupted || !goal_.must_last() || nearest == nullptr || !nearest->scenario ||
+        nearest->lasting.status != Status::kNotRun || nearest->outcome.overload > 0)
+      return;
+    result_.interrupted = is_interrupted([&] {
+      result_.candidates[nearest - result_.candidates.data()].lasting = run_lasting(
+          {.scenario = *nearest->scenario, .limits = goal_.limits()}, nearest->outcome, runner_);
+    });
+  }
+
   void find_obstacles() {
     if (result_.interrupted) return;
     if (!estimator_) estimator_.emplace(space_, runner_);
+    if (std::string over = search::over_context(space_, goal_, *estimator_); !over.empty()) {
+      result_.obstacles.push_back(std::move(over));
+      result_.is_over_context = true;
+    }
     for (const Limit& limit : goal_.limits()) {
       if (limit.latency != Limit::Latency::kTtft || limit.is_mean()) continue;
       const auto [fastest, ms] = fastest_prefill(limit.percentile);

@@ -26,6 +26,7 @@ struct Candidate {
   double cost = 0;    ///< its GPUs, or its dollars an hour if those are minimized
   double strain = 0;  ///< the worst of its figures, each over its bound
   Outcome outcome;
+  Outcome lasting;  ///< of its longer run, if it had one
 
   /// As `make_plan` left it, and as the run described itself; unset if it could not be planned.
   std::optional<config::Scenario> scenario;
@@ -53,6 +54,7 @@ struct Coverage {
   std::int64_t repeats = 0;
   std::map<std::string, std::int64_t> by_status;
   int max_gpus = 0;
+  bool is_guided = false;
 
   /// Their estimates or their neighbours ranked them too low, or no trial was left.
   double unvisited() const;
@@ -80,6 +82,7 @@ struct Recommendation {
   std::string launch_commands;
   /// If none is feasible: what no fleet can get round, a sentence each.
   std::vector<std::string> obstacles;
+  bool is_over_context = false;  ///< the first of them is that prompts exceed the context
 
   bool is_pareto() const { return target == "pareto"; }
   const Candidate& best() const { return candidates[selected.front()]; }

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "study/runs/lasting.h"
 #include "study/runs/threads.h"
 
 namespace servecast::study::search {
@@ -86,14 +87,18 @@ std::optional<Opening> Trials::opening(const Point& point, const config::Scenari
   return opening;
 }
 
+Job Trials::job_of(const Point& point, std::vector<config::IdleKey>& idle) const {
+  return {.scenario = space_.scenario(point, idle),
+          .timeout_seconds = space_.question().search.candidate_timeout_seconds,
+          .limits = goal_.limits(),
+          .must_hold_context = true};
+}
+
 Trials::Pending Trials::prepare(const Point& point, Length length) const {
   Pending pending{{point, Length::kFull, space_.gpus(point), goal_.cost(space_, point)}, point};
   const Question& question = space_.question();
   try {
-    Job job{.scenario = space_.scenario(point, pending.idle),
-            .timeout_seconds = question.search.candidate_timeout_seconds,
-            .limits = goal_.limits(),
-            .must_hold_context = true};
+    Job job = job_of(point, pending.idle);
     job.opening = opening(point, job.scenario, length);
     if (job.opening) {
       pending.trial.length = length;
@@ -150,7 +155,9 @@ std::vector<const Trial*> Trials::run(std::span<const Point> points, Length leng
     record(batch, outcomes);
     throw;
   }
+  const std::size_t first_new = trials_.size();
   record(batch, outcomes);
+  if (goal_.must_last()) confirm_leaders(first_new);
 
   for (std::size_t i = 0; i < unknown.size(); ++i)
     if (const Trial* trial = find(meant[i].first, meant[i].second))
@@ -180,6 +187,36 @@ void Trials::record(std::vector<Pending>& batch, std::vector<Outcome>& outcomes)
     const Trial& kept = trials_.emplace_back(std::move(trial));
     known_[{pending.plain, kept.length}] = &kept;
   }
+}
+
+/// A longer run is dear, so only those get one that could be an answer.
+void Trials::confirm_leaders(std::size_t first_new) {
+  std::vector<Trial*> feasible;
+  for (std::size_t i = first_new; i < trials_.size(); ++i)
+    if (trials_[i].is_feasible()) feasible.push_back(&trials_[i]);
+  std::ranges::sort(feasible, [&](const Trial* one, const Trial* other) {
+    return ranks_before(goal_, *one, *other);
+  });
+  for (Trial* trial : feasible) {
+    const Branch& branch = space_.branches()[trial->point.branch];
+    const std::pair kind(branch.scenario.engine.mode, branch.hardware);
+    const auto leader = leaders_.find(kind);
+    if (leader != leaders_.end() && ranks_before(goal_, leader->second, *trial)) continue;
+    confirm(*trial);
+    // Any candidate may be on a front.
+    if (trial->is_feasible() && goal_.kind() != Goal::Kind::kPareto) leaders_[kind] = *trial;
+  }
+}
+
+void Trials::confirm(Trial& trial) {
+  std::vector<config::IdleKey> idle;
+  trial.lasting = run_lasting(job_of(trial.point, idle), trial.outcome, runner_);
+  if (trial.lasting.status != Status::kDone) return;
+  const Verdict verdict = goal_.judge(trial.lasting, trial.cost);
+  if (verdict.is_feasible()) return;
+  trial.verdict.category = verdict.category;
+  trial.verdict.reason = describe_lasting(trial.lasting, verdict.reason);
+  trial.verdict.strain = verdict.strain;
 }
 
 std::vector<const Trial*> Trials::ranked() const {

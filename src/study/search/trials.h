@@ -24,6 +24,7 @@ struct Trial {
   int gpus = 0;
   double cost = 0;
   Outcome outcome{};
+  Outcome lasting{};  ///< of its longer run, if it had one
   Verdict verdict{};
   std::vector<std::uint32_t> idle_knobs{};  ///< those that its other keys leave without effect
   bool is_trimmed = false;                  ///< its outcome has been dropped, to save memory
@@ -70,6 +71,9 @@ class Trials {
   std::optional<Opening> opening(const Point& point, const config::Scenario& scenario,
                                  Length length) const;
   void record(std::vector<Pending>& batch, std::vector<Outcome>& outcomes);
+  Job job_of(const Point& point, std::vector<config::IdleKey>& idle) const;
+  void confirm_leaders(std::size_t first_new);
+  void confirm(Trial& trial);
 
   const Space& space_;
   const Goal& goal_;
@@ -77,6 +81,8 @@ class Trials {
   const Estimator* estimator_;
   std::deque<Trial> trials_;
   std::map<std::pair<Point, Length>, const Trial*> known_;
+  /// The best of each mode and hardware that is known to last.
+  std::map<std::pair<config::Mode, std::string>, Trial> leaders_;
   std::map<std::string, Use> idle_keys_;
   std::int64_t prepared_ = 0;
   std::int64_t full_runs_ = 0;
