@@ -95,7 +95,10 @@ void calibrate(const CalibrateArguments& arguments) {
   print_answer(std::move(page).take());
   std::optional<std::filesystem::path> saved = arguments.file;
   if (!saved && folder) saved = std::filesystem::path(folder->path()) / study::kCalibrationFileName;
-  print_answer(saved ? "\nApply it with: --calibration " + printable(saved->string()) + "\n"
+  const std::string advice = study::does_harm(calibration)
+                                 ? "\nAdd runs before you rely on it. It is saved as "
+                                 : "\nApply it with: --calibration ";
+  print_answer(saved ? advice + printable(saved->string()) + "\n"
                      : "\nNothing was saved; -o FILE keeps the calibration.\n");
   if (folder) print_page_path(outputs, *folder);
 }

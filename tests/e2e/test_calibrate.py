@@ -208,6 +208,8 @@ def test_every_log_of_two_requests_is_read_alike(read, content):
         (TABLE + "500,20,2,-4,9\n", "results:3: ttft_ms is"),
         (TABLE + "500,20,2.5,4,9\n", "results:3: concurrency is"),
         (TABLE.replace("ttft_ms", "ttft"), "ttft has no unit; call the column ttft_ms"),
+        (TABLE + "500,20,4,0.0615,0.00925\n", "TPOT of 0.00925 ms, but the shortest pass"),
+        (TABLE.replace("_ms", "_s"), "check the results' unit"),
         ("concurrency,ttft_ms\n2,50\n", "its lengths are unknown"),
         ("model,isl,osl,concurrency,ttft_ms\na,9,9,1,5\nb,9,9,1,5\n", "each deployment on its own"),
         ("arrival,input_tokens,output_tokens,ttft_ms\n3,9,9,5\n", "or give --time-unit"),
@@ -219,6 +221,54 @@ def test_bad_results_are_named_and_nothing_is_written(servecast, tmp_path, conte
     assert done.returncode == 1
     assert message in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["results"]
+
+
+def test_an_aiperf_log_has_the_model_of_its_summary(servecast, tmp_path):
+    (tmp_path / "run").mkdir()
+    log = "".join(json.dumps(aiperf_record(*one)) + "\n" for one in REQUESTS)
+    (tmp_path / "run" / "profile_export.jsonl").write_text(log)
+    summary = aiperf_summary({"endpoint": {"model_names": ["Qwen/Qwen3-0.6B"]}})
+    (tmp_path / "run" / "profile_export_aiperf.json").write_text(json.dumps(summary, indent=2))
+    (warning,) = as_json(servecast, "calibrate", *MODEL, "run")["warnings"]
+    assert "The results are of Qwen/Qwen3-0.6B" in warning
+
+
+def test_it_is_not_recommended_if_it_does_harm_nor_trusted_if_untested(servecast, tmp_path, read):
+    plain = as_json(servecast, "predict", *MODEL, *load_flags(500, 20, 2))
+    tpot = plain["mean_tpot_ms"]
+    low, high = plain["intervals"]["mean_tpot_ms"]
+    own = read(TABLE)["intervals"]["mean_tpot"]
+    assert own["high"] / own["low"] == pytest.approx(high / low, rel=1e-3)
+
+    rows = "".join(f"500,20,2,{tpot * factor}\n" for factor in (0.7, 1.4))
+    (tmp_path / "runs.csv").write_text("isl,osl,concurrency,tpot_ms\n" + rows)
+    text = servecast("calibrate", *MODEL, "runs.csv", "-o", "mine.cal").stdout
+    assert "predicts TPOT worse than no calibration" in text
+    assert "Apply it" not in text
+
+
+def test_a_scaled_token_budget_warns_at_any_other_budget(servecast, tmp_path, read):
+    calibration = read(TABLE)
+    calibration["corrections"]["token_budget"] = 2
+    (tmp_path / "mine.cal").write_text(json.dumps(calibration))
+
+    def warnings(budget):
+        key = f"engine.workers.aggregated.scheduler.max_batched_tokens={budget}"
+        flags = [*load_flags(500, 20, 2), "--calibration", "mine.cal", "--set", key]
+        return " ".join(as_json(servecast, "predict", *MODEL, *flags)["warnings"])
+
+    assert "max_batched_tokens" not in warnings(*calibration["max_batched_tokens"])
+    assert "simulates max_batched_tokens 3000 as 6000" in warnings(3000)
+
+
+def test_a_calibration_on_text_does_not_vouch_for_images(servecast, tmp_path):
+    model = ["--model", "Qwen/Qwen3-VL-8B-Instruct", "--hardware", "h200"]
+    (tmp_path / "runs.csv").write_text(TABLE)
+    as_json(servecast, "calibrate", *model, "runs.csv", "-o", "mine.cal")
+    images = ["--set", "traffic.source.images={height: 224, width: 224}"]
+    flags = [*load_flags(500, 20, 2), *images, "--calibration", "mine.cal"]
+    warnings = as_json(servecast, "predict", *model, *flags)["warnings"]
+    assert any("No vision tower was measured" in warning for warning in warnings)
 
 
 def test_a_missing_latency_is_pointed_out(read):
@@ -234,6 +284,7 @@ def test_a_damaged_calibration_is_named(servecast, tmp_path, read):
         (whole.replace('"prefill": ', '"prefill": -'), "corrections.prefill must be a number"),
         (whole.replace('"format_version": 1', '"format_version": 2'), "upgrade servecast"),
         ("{}", "bad.cal is not a calibration"),
+        (TABLE, "bad.cal is not a calibration"),
     ]:
         (tmp_path / "bad.cal").write_text(text)
         done = servecast("predict", *MODEL, "--calibration", "bad.cal")

@@ -22,6 +22,7 @@ using Estimate = Latency CalibrationPoint::*;
 
 constexpr std::size_t kMostRows = 12;
 constexpr std::size_t kLongestRemark = 36;
+constexpr double kClearlyWorse = 0.05;  // added to a median error
 
 struct Metric {
   const char* name;
@@ -48,6 +49,12 @@ std::optional<double> median_error(const Calibration& calibration, Estimate esti
   return std::midpoint(sizes[(sizes.size() - 1) / 2], sizes[sizes.size() / 2]);
 }
 
+bool is_worse(const Calibration& calibration, const Metric& metric) {
+  const auto before = median_error(calibration, &CalibrationPoint::before, metric);
+  const auto after = median_error(calibration, &CalibrationPoint::left_out, metric);
+  return before && after && *after > *before + kClearlyWorse;
+}
+
 std::string signed_error(std::optional<double> error) {
   return error ? fmt::format("{:+.1f}%", 100 * *error) : "-";
 }
@@ -60,6 +67,7 @@ void add_verdict(const Calibration& calibration, Page& page) {
   const Estimate after = is_tested ? &CalibrationPoint::left_out : &CalibrationPoint::fitted;
   std::vector<std::string> changes;
   std::vector<std::string_view> poor;
+  std::vector<std::string_view> worse;
   for (const Metric& metric : kMetrics) {
     const std::optional<double> error = median_error(calibration, after, metric);
     if (!error) continue;
@@ -67,7 +75,11 @@ void add_verdict(const Calibration& calibration, Page& page) {
         fmt::format("{} from {} to {}", metric.name,
                     error_size(median_error(calibration, &CalibrationPoint::before, metric)),
                     error_size(error)));
-    if (*error > metric.poor_error) poor.emplace_back(metric.name);
+    if (is_worse(calibration, metric)) {
+      worse.emplace_back(metric.name);
+    } else if (*error > metric.poor_error) {
+      poor.emplace_back(metric.name);
+    }
   }
   page.headline(fmt::format(
       "{}: {}.", is_tested ? "Median error on runs left out of the fit" : "Error on the one run",
@@ -75,6 +87,12 @@ void add_verdict(const Calibration& calibration, Page& page) {
   page.gap();
   if (!is_tested)
     page.entry("Untested", "No run could be left out. Add runs at other loads and lengths.",
+               Page::Style::kAlert);
+  if (!worse.empty())
+    page.entry("Worse",
+               fmt::format("On runs left out, it predicts {} worse than no calibration does. Check "
+                           "that the configuration is the server's, and add runs between these.",
+                           fmt::join(worse, " and ")),
                Page::Style::kAlert);
   if (!poor.empty())
     page.entry(
@@ -141,6 +159,11 @@ void add_corrections(const Calibration& calibration, Page& page) {
 }
 
 }  // namespace
+
+bool does_harm(const Calibration& calibration) {
+  return std::ranges::any_of(kMetrics,
+                             [&](const Metric& metric) { return is_worse(calibration, metric); });
+}
 
 void write_answer(const Calibration& calibration, Page& page) {
   add_verdict(calibration, page);

@@ -12,6 +12,9 @@ namespace servecast::study {
 /// What it is called in an output folder.
 inline constexpr const char* kCalibrationFileName = "calibration.json";
 
+/// Whether TTFT or TPOT, on the runs left out, is clearly worse with it than without.
+bool does_harm(const Calibration& calibration);
+
 /// The errors before and after, each run, the corrections and the range that they cover.
 void write_answer(const Calibration& calibration, report::Page& page);
 

@@ -119,8 +119,9 @@ CalibratedDeployment identify(const Plan& plan) {
   prefill.add_chunk(0, 2048);
   const timing::PassLoad decode{
       .decode_requests = 16, .decode_context = 16'384, .group_tokens = 16};
-  return {fmt::format("{} with {} on {} ({})", name_of(setup.model), setup.backend,
-                      name_of(setup.hardware), fmt::join(layouts, "; ")),
+  return {fmt::format("{} with {} on {} ({}){}", name_of(setup.model), setup.backend,
+                      name_of(setup.hardware), fmt::join(layouts, "; "),
+                      plan.image_tokens > 0 ? ", with images" : ""),
           to_ms(plan.deployment.first().make_timer()->pass_time(prefill)),
           to_ms(plan.deployment.serving.make_timer()->pass_time(decode))};
 }
@@ -173,7 +174,15 @@ void apply_calibration(const config::Scenario& scenario, Plan& plan) {
   add_sentence(trust.sentence,
                fmt::format("Corrected by the measurements in {}.",
                            printable(std::filesystem::path(*path).filename().string())));
+  const Tokens configured = plan.deployment.first().engine.max_batched_tokens;
   correct(scenario.engine, calibration->corrections, plan);
+  const Tokens simulated = plan.deployment.first().engine.max_batched_tokens;
+  const std::vector<Tokens>& measured = calibration->max_batched_tokens;
+  if (simulated != configured && std::ranges::find(measured, configured) == measured.end())
+    add_sentence(trust.extrapolation,
+                 fmt::format("The calibration simulates max_batched_tokens {} as {}, by a ratio "
+                             "that was fitted at {}.",
+                             configured, simulated, fmt::join(measured, " and ")));
   plan.calibration = std::move(calibration);
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-
 #include <cmath>
 #include <map>
 
@@ -27,6 +26,9 @@ constexpr Latency kUsualHalfWidth = {0.32, 0.09};
 constexpr double kUsualRuns = 3;
 /// The 80th percentile of an error's size over its mean, for normal and Laplace errors alike.
 constexpr double kHalfWidthPerError = 1.6;
+/// Beyond these factors from the estimate, a latency is in another unit or of another deployment.
+constexpr double kFastestBelieved = 10;
+constexpr double kSlowestBelieved = 100;
 
 /// Takes from the configuration what concerns the results, and not the deployment.
 ResultOptions take_options(config::Value& root, model::Remarks& remarks) {
@@ -134,10 +136,9 @@ report::Interval interval_of(const std::vector<CalibrationPoint>& points, std::s
     errors += std::abs(std::log(predicted / point.measured.*metric));
     ++count;
   }
-  if (count == 0) return uncalibrated;
-  // The points of a log share most of their error, and a lone point was not tested at all.
-  const double own_runs =
-      points.size() == 1 ? 0 : std::min(count, std::max<double>(runs, kUsualRuns));
+  // A lone point was not tested at all, and the points of a log share most of their error.
+  if (count == 0 || points.size() == 1) return uncalibrated;
+  const double own_runs = std::min(count, std::max<double>(runs, kUsualRuns));
   const double half_width =
       (kUsualRuns * kUsualHalfWidth.*metric + own_runs * kHalfWidthPerError * errors / count) /
       (kUsualRuns + own_runs);
@@ -155,6 +156,30 @@ void add_deployment(const Replica& replica, Calibration& calibration) {
   const CalibratedDeployment deployment = identify(replica.plan());
   if (std::ranges::find(calibration.deployments, deployment) == calibration.deployments.end())
     calibration.deployments.push_back(deployment);
+  const Tokens budget = replica.plan().deployment.first().engine.max_batched_tokens;
+  std::vector<Tokens>& budgets = calibration.max_batched_tokens;
+  if (std::ranges::find(budgets, budget) == budgets.end()) budgets.push_back(budget);
+}
+
+/// The fit would follow any figure, even one that no GPU can reach.
+void check_believable(const Replica& replica, const CalibrationPoint& point,
+                      const Latency& estimate) {
+  const auto refuse = [&](std::string_view metric, double ms, std::string_view what,
+                          double usual_ms) {
+    fail_run(
+        "the run \"{}\" has a {} of {:.3g} ms, but {} {:.3g} ms; check the results' unit (a column "
+        "may end in _s or _ms), and that they are of {}",
+        point.name, metric, ms, what, usual_ms, identify(replica.plan()).name);
+  };
+  const timing::PassLoad lone{.decode_requests = 1, .decode_context = 1, .group_tokens = 1};
+  const double pass_ms = to_ms(replica.plan().deployment.serving.make_timer()->pass_time(lone));
+  const Latency& measured = point.measured;
+  for (const auto& [metric, ms] :
+       {std::pair("TPOT", measured.tpot_ms), std::pair("TTFT", measured.ttft_ms)})
+    if (ms > 0 && ms * kFastestBelieved < pass_ms)
+      refuse(metric, ms, "the shortest pass takes about", pass_ms);
+  if (estimate.tpot_ms > 0 && measured.tpot_ms > kSlowestBelieved * estimate.tpot_ms)
+    refuse("TPOT", measured.tpot_ms, "the estimate is", estimate.tpot_ms);
 }
 
 Calibration fit_to(const std::vector<Replica>& replicas, int threads, const Progress& progress) {
@@ -163,11 +188,15 @@ Calibration fit_to(const std::vector<Replica>& replicas, int threads, const Prog
     for (std::size_t point = 0; point < replicas[replica].points().size(); ++point)
       places.push_back({replica, point});
   CorrectionFitter fitter(replicas, threads, progress);
+  const std::vector<Latency> before = fitter.predict({}, places);
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const Replica& replica = replicas[places[i].replica];
+    check_believable(replica, replica.points()[places[i].point], before[i]);
+  }
   Calibration calibration{.corrections = fitter.fit(places)};
   if (std::ranges::none_of(
           replicas, [](const Replica& one) { return clients_per_worker(one.plan()).has_value(); }))
     calibration.corrections.front_end_clients_exponent = 0;
-  const std::vector<Latency> before = fitter.predict({}, places);
   const std::vector<Latency> fitted = fitter.predict(calibration.corrections, places);
   std::vector<CalibrationPoint>& points = calibration.points;
   for (const Replica& replica : replicas) {

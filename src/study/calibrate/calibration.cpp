@@ -4,6 +4,7 @@
 
 #include <array>
 #include <filesystem>
+#include <fstream>
 #include <utility>
 
 #include "base/error.h"
@@ -86,6 +87,12 @@ Value interval_value(const report::Interval& interval) {
   return object_of({{"low", brief(interval.low)}, {"high", brief(interval.high)}});
 }
 
+bool starts_unlike_json(const std::string& path) {
+  std::ifstream file(path);
+  const int first = (file >> std::ws).peek();
+  return file && first != '{' && first != 0xEF;  // that starts a byte order mark
+}
+
 class CalibrationReader {
  public:
   explicit CalibrationReader(const std::string& path) : path_(path) {}
@@ -105,6 +112,12 @@ class CalibrationReader {
     for (const Value& item : list(root, "deployments"))
       calibration.deployments.push_back(
           {text(item, "name"), number(item, "prefill_ms"), number(item, "decode_ms")});
+    for (const Value& item : list(root, "max_batched_tokens")) {
+      const std::int64_t tokens = item.as_integer().value_or(0);
+      if (tokens < 1 || !std::in_range<Tokens>(tokens))
+        refuse("max_batched_tokens", "a list of counts");
+      calibration.max_batched_tokens.push_back(static_cast<Tokens>(tokens));
+    }
     for (const Value& item : list(root, "runs")) calibration.points.push_back(point(item));
     for (auto [key, sentences] :
          {std::pair("notes", &calibration.notes), std::pair("warnings", &calibration.warnings)})
@@ -177,6 +190,7 @@ std::string calibration_json(const Calibration& calibration, bool indented) {
        {"intervals", object_of({{"mean_ttft", interval_value(calibration.intervals.ttft)},
                                 {"mean_tpot", interval_value(calibration.intervals.tpot)}})},
        {"deployments", list_of(calibration.deployments, deployment_value)},
+       {"max_batched_tokens", list_of(calibration.max_batched_tokens, Value::of_integer)},
        {"runs", list_of(calibration.points, point_value)},
        {"notes", list_of(calibration.notes, Value::of_text)},
        {"warnings", list_of(calibration.warnings, Value::of_text)}});
@@ -190,7 +204,10 @@ Calibration read_calibration(const std::string& path) {
   if (const auto bytes = std::filesystem::file_size(path, unreadable);
       !unreadable && std::cmp_greater(bytes, io::kMaxTextFileBytes))
     fail_usage("{} is too large to be a calibration", printable(path));
-  const Value root = read_saved_json(path, kCalibrationFormatVersion);
+  // Results, such as a CSV, would otherwise be called damaged.
+  const bool is_foreign =
+      std::filesystem::is_regular_file(path, unreadable) && starts_unlike_json(path);
+  const Value root = is_foreign ? Value::map() : read_saved_json(path, kCalibrationFormatVersion);
   const Value* kind = root.find("kind");
   if (kind == nullptr || kind->text != kKind || root.find("format_version") == nullptr)
     fail_usage("{} is not a calibration; servecast calibrate makes one from measured results",

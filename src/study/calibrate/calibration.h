@@ -42,6 +42,7 @@ struct Calibration {
   timing::Corrections corrections{};
   report::Trust::Factors intervals{};
   std::vector<CalibratedDeployment> deployments{};
+  std::vector<Tokens> max_batched_tokens{};  ///< those that `token_budget` was fitted at
   std::vector<CalibrationPoint> points{};
   std::vector<std::string> notes{};
   std::vector<std::string> warnings{};

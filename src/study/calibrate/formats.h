@@ -39,6 +39,9 @@ extern const ResultFormat kAiperfRecords;
 extern const ResultFormat kDynamoRecords;
 extern const ResultFormat kRequestTable;
 
+/// The model that AIPerf's summary names; empty if none.
+std::string aiperf_model(const Record& summary);
+
 /// The requests of `vllm bench serve --save-detailed`; none if it lacks their start times.
 std::vector<MeasuredRequest> detailed_requests(const Record& result);
 

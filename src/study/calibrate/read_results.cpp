@@ -24,15 +24,14 @@ constexpr std::array kFormats = {&kAiperfRecords, &kAiperfSummary, &kDynamoRecor
 struct Source {
   std::string path;
   bool was_named = true;  ///< not just found in a folder
+  std::string summary{};  ///< AIPerf's, of the same run
 };
 
 /// AIPerf describes each run twice; its records say more than its summary.
-bool repeats_records(const Source& source, const std::vector<Source>& sources) {
-  const std::size_t mark = source.path.rfind("_aiperf.");
-  if (mark == std::string::npos) return false;
-  const std::string records = source.path.substr(0, mark) + ".jsonl";
-  return std::ranges::any_of(sources,
-                             [&](const Source& other) { return other.path.starts_with(records); });
+bool sums_up(const Source& summary, const Source& records) {
+  const std::size_t mark = summary.path.rfind("_aiperf.");
+  return mark != std::string::npos &&
+         records.path.starts_with(summary.path.substr(0, mark) + ".jsonl");
 }
 
 std::vector<Source> sources_of(const std::vector<std::string>& paths) {
@@ -52,8 +51,14 @@ std::vector<Source> sources_of(const std::vector<std::string>& paths) {
       add(path / name, false);
   }
   std::vector<Source> kept;
-  std::ranges::copy_if(found, std::back_inserter(kept),
-                       [&](const Source& source) { return !repeats_records(source, found); });
+  for (const Source& source : found) {
+    if (std::ranges::any_of(found, [&](const Source& other) { return sums_up(source, other); }))
+      continue;
+    kept.push_back(source);
+    for (const Source& other : found)
+      if (sums_up(other, source) && other.path.find("_aiperf.json") != std::string::npos)
+        kept.back().summary = other.path;
+  }
   return kept;
 }
 
@@ -104,6 +109,20 @@ bool read_rows(const Source& source, ResultFile& file, const Progress& progress)
   }
   if (skipped > 0) file.caution("skipped " + report::counted(skipped, "bad row"));
   return format != nullptr || source.was_named;
+}
+
+/// AIPerf's records do not name their model.
+void label_from_summary(const std::string& path, ResultFile& file) try {
+  const io::Input input{path};
+  const auto reader = io::open_rows(input, ignore_progress, is_column_name);
+  io::Row row;
+  if (!reader->read(row)) return;
+  io::WrittenNumbers numbers(row.separator);
+  if (std::string model = aiperf_model(Record(row, numbers)); !model.empty())
+    file.log.labels.emplace_back("model", std::move(model));
+} catch (const io::BadRow& bad) {
+  file.caution(
+      fmt::format("its summary cannot be read ({}), so its model is unchecked", bad.what()));
 }
 
 void settle_requests(MeasuredRun& run, ResultFile& file) {
@@ -175,6 +194,7 @@ std::vector<MeasuredRun> read_results(const std::vector<std::string>& paths,
       passed_over.push_back(fs::path(source.path).filename());
       continue;
     }
+    if (!source.summary.empty()) label_from_summary(source.summary, file);
     finish(file);
     for (const std::string& caution : file.cautions)
       remarks.warnings.push_back(fmt::format("{}: {}.", printable(file.name), caution));

@@ -87,9 +87,7 @@ void read_aiperf_summary(const Record& summary, ResultFile& file) {
     throw io::BadRow("its load is no concurrency or rate; name its profile_export.jsonl instead");
   if (summary.object("error_request_count").number({"avg"}).value_or(0) > 0)
     file.caution("some requests failed, and their load is not simulated");
-  const Record endpoint = config.object("endpoint");
-  if (const auto models = endpoint.items("model_names"); !models.empty())
-    add_label(run, "model", io::as_name(models.front()).value_or(""));
+  add_label(run, "model", aiperf_model(summary));
   file.add(std::move(run), summary);
 }
 
@@ -275,6 +273,13 @@ bool has_latency(const Record& row) {
 }
 
 }  // namespace
+
+std::string aiperf_model(const Record& summary) {
+  const Record config = summary.object("input_config");
+  const Record endpoint = config.object("endpoint");
+  const auto models = endpoint.items("model_names");
+  return models.empty() ? "" : io::as_name(models.front()).value_or("");
+}
 
 constexpr ResultFormat kAiperfSummary{
     [](const Record& row) { return row.has({"request_latency"}) && row.has({"request_count"}); },
