@@ -19,7 +19,8 @@ using config::Value;
 constexpr const char* kCollectExamples = R"(Examples:
   servecast collect --model Qwen/Qwen3-32B --hardware h200 --tp 2 --output-dir systems
   servecast collect -c mine.yaml --ops gemm --dtypes bfloat16,fp8 --output-dir systems
-  servecast data import systems)";
+  servecast predict -c mine.yaml --set engine.estimation_mode=op_level \
+    --set 'engine.systems_paths=[default,systems]')";
 
 struct CollectArguments {
   config::Inputs inputs;
@@ -90,7 +91,7 @@ void add_shapes(const model::Setup& setup, Value& request) {
 
 void collect(CollectArguments& arguments) {
   Value& request = arguments.request;
-  if (request.find("folder") == nullptr)
+  if (request.find("folder") == nullptr && request.find("dry_run") == nullptr)
     fail_usage("collect needs --output-dir, where the tables go");
   config::Scenario scenario = config::load_scenario(arguments.inputs);
   model::Remarks remarks;

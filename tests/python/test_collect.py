@@ -125,8 +125,36 @@ def test_times_are_never_filed_under_another_gpu(ask):
     with pytest.raises(Failure, match="GPU is NVIDIA H200, not h100_sxm"):
         collect(ask | {"hardware": "h100_sxm"}, bench_of(lambda *_: 1.0))
     collect(ask, bench_of(lambda *_: 1.0))
-    with pytest.raises(Failure, match="not this NVIDIA H200 NVL"):
-        collect(ask, bench_of(lambda *_: 1.0, Machine("2.9.0", "NVIDIA H200 NVL", 1)))
+    with pytest.raises(Failure, match="not this NVIDIA H200 141GB"):
+        collect(ask, bench_of(lambda *_: 1.0, Machine("2.9.0", "NVIDIA H200 141GB", 1)))
+
+
+@pytest.mark.parametrize(
+    ("hardware", "device", "other"),
+    [
+        ("h100_sxm", "NVIDIA H100 80GB HBM3", "NVIDIA H100 PCIe"),
+        ("h100_pcie", "NVIDIA H100 PCIe", "NVIDIA H100 80GB HBM3"),
+        ("h200_sxm", "NVIDIA H200", "NVIDIA H200 NVL"),
+        ("a100_sxm", "NVIDIA A100-SXM4-80GB", "NVIDIA A100-SXM4-80GB MIG 1g.10gb"),
+        ("rtx_4090", "NVIDIA GeForce RTX 4090", "NVIDIA GeForce RTX 3060"),
+    ],
+)
+def test_a_variant_of_the_gpu_is_another_gpu(ask, hardware, device, other):
+    ask["hardware"] = hardware
+    with pytest.raises(Failure, match=f"GPU is {other}, not {hardware}"):
+        collect(ask, bench_of(lambda *_: 1.0, Machine("2.9.0", other, 1)))
+    assert collect(ask, bench_of(lambda *_: 1.0, Machine("2.9.0", device, 1))) == 0
+
+
+def test_a_team_that_cannot_start_costs_only_its_own_cases(ask, folder, capsys):
+    def open_bench(seat):
+        if seat.ranks > 1:
+            raise RuntimeError("NCCL is missing")
+        return bench_of(lambda *_: 1.0)(seat)
+
+    assert collect(ask | {"shapes": [ALLREDUCE, GEMM]}, open_bench) == 1
+    assert len(latencies(folder)) == 4
+    assert "cannot start measuring: NCCL is missing" in capsys.readouterr().out
 
 
 def test_a_damaged_ledger_is_named_and_its_table_kept(ask, folder):

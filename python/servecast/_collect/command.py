@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import sys
 import time
 from collections import Counter
@@ -17,6 +18,8 @@ from servecast._parts import Failure
 _DEFAULT_TIMEOUT_SECONDS = 120
 _SAVE_EVERY_SECONDS = 5
 _STATUSES = ("done", "failed", "unattempted")
+# Words in a GPU's name that set it apart from its namesake, in speed or in size.
+_VARIANTS = {"pcie", "nvl", "mig", "laptop", "40gb", "d"}
 
 
 def _system_of(request: Mapping[str, Any], machine: Machine) -> str:
@@ -26,7 +29,9 @@ def _system_of(request: Mapping[str, Any], machine: Machine) -> str:
     name = str(request["hardware"])
     if Path(name).is_file():
         return Path(name).stem
-    if name.split("_")[0] not in re.split(r"[^a-z0-9]+", machine.device.lower()):
+    wanted = set(name.split("_")) - {"sxm"}  # which the driver's name often lacks
+    found = set(re.split(r"[^a-z0-9]+", machine.device.lower()))
+    if not wanted <= found or (found - wanted) & _VARIANTS:
         raise Failure(
             f"this machine's GPU is {machine.device}, not {name}; correct --hardware, "
             "or describe the GPU in a file",
@@ -39,16 +44,23 @@ def _measure(
     cases: list[Case], team: Team, machine: Machine, ledger: Ledger, timeout_seconds: float
 ) -> None:
     saved_at = time.monotonic()
+    unstartable: set[int] = set()  # sizes of teams; their other cases stay unattempted
     try:
         for number, case in enumerate(cases, 1):
             if sys.stderr.isatty():
                 print(
                     f"\r\x1b[K{case.table}: case {number} of {len(cases)}", end="", file=sys.stderr
                 )
+            if case.ranks in unstartable:
+                continue
             if case.ranks > machine.devices:
                 outcome = Outcome(error=f"needs {case.ranks} GPUs, and there are {machine.devices}")
             else:
-                outcome = team.measure(case, timeout_seconds)
+                try:
+                    outcome = team.measure(case, timeout_seconds)
+                except Failure as failure:
+                    outcome = Outcome(error=str(failure))
+                    unstartable.add(case.ranks)
             ledger.record(case, outcome)
             if time.monotonic() - saved_at > _SAVE_EVERY_SECONDS:
                 ledger.save()
@@ -119,7 +131,9 @@ def collect(request: Mapping[str, Any], open_bench: OpenBench) -> int:
     if done and system == "cpu":
         print(f"\nThese are a CPU's eager times, in {root / 'data' / system}. No GPU uses them.")
     elif done:
-        print(f"\nTo predict with these tables: servecast data import {root}")
+        paths = shlex.quote(f"engine.systems_paths={json.dumps(['default', str(root)])}")
+        print("\nTo predict with these tables, after any that you have imported, add:")
+        print(f"  --set engine.estimation_mode=op_level --set {paths}")
     return 0 if done == len(plan.cases) else 1
 
 
