@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "cli/data_tables.h"
@@ -18,6 +19,8 @@ namespace {
 constexpr const char* kDiffExamples = R"(Examples:
   servecast data diff default new/systems
   servecast data diff old/systems new/systems -c serving.yaml)";
+
+constexpr int kMostOneSidedTables = 12;  // that are listed one by one
 
 std::string diff_json(const study::DataDiff& diff) {
   using report::json_string;
@@ -43,7 +46,17 @@ std::string diff_text(const study::DataDiff& diff) {
   using report::grouped;
   const auto change = [](double ratio) { return fmt::format("{:+.1f}%", 100 * (ratio - 1)); };
   std::string text = diff.tables.empty() ? "No row differs.\n" : "Rows\n";
+  const auto is_one_sided = [](const perfdata::TableChange& table) {
+    return table.same + table.changed == 0 && (table.added == 0 || table.removed == 0);
+  };
+  const bool sums_up = std::ranges::count_if(diff.tables, is_one_sided) > kMostOneSidedTables;
+  std::int64_t only_old = 0;
+  std::int64_t only_new = 0;
   for (const perfdata::TableChange& table : diff.tables) {
+    if (sums_up && is_one_sided(table)) {
+      ++(table.added > 0 ? only_new : only_old);
+      continue;
+    }
     text +=
         fmt::format("  {} of {} {} on {}\n    {} same, {} added, {} removed, {} changed",
                     table.table, table.backend, table.version, table.system, grouped(table.same),
@@ -53,6 +66,10 @@ std::string diff_text(const study::DataDiff& diff) {
                           change(table.least_ratio), change(table.most_ratio));
     text += '\n';
   }
+  if (sums_up)
+    text +=
+        fmt::format("  Tables only in the old: {}, only in the new: {}; --format json lists them\n",
+                    grouped(only_old), grouped(only_new));
   if (diff.predictions.empty())
     return text + (diff.tables.empty()
                        ? ""

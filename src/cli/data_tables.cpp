@@ -21,6 +21,15 @@ namespace {
 
 constexpr int kMostTrees = 100;
 
+constexpr const char* kImportExamples = R"(Examples:
+  servecast data import aisimulate-*.whl
+  servecast data import systems --output mine.store)";
+constexpr const char* kSourcesExamples = R"(Examples:
+  servecast data sources --hardware b200 --backend vllm --table gemm)";
+constexpr const char* kAuditExamples = R"(Examples:
+  servecast data audit systems --write
+  servecast data audit systems --format json)";
+
 std::string path_json(std::string_view path) { return report::json_string(io::expand_home(path)); }
 
 struct SourcesArguments {
@@ -117,6 +126,7 @@ void define_data_import(Command& data) {
   const auto arguments = std::make_shared<Arguments>();
   Command command =
       data.subcommand("import", "Turn measured operator tables into the store that timing reads");
+  command.examples(kImportExamples);
   command.arguments(
       "SYSTEMS_DIR", "A tree of tables or a wheel that holds one; of several, the first wins", 1,
       kMostTrees,
@@ -141,6 +151,7 @@ void define_data_sources(Command& data) {
   };
   Command command =
       data.subcommand("sources", "List where an operator table's rows come from, in order");
+  command.examples(kSourcesExamples);
   command.option("--hardware", "GPU", "The system, such as h200_sxm", into(selection.system));
   command.option("--backend", "NAME", "vllm (the default), sglang, trtllm or torch",
                  [&selection](const std::string& text) { selection.backend = lower_case(text); });
@@ -169,6 +180,7 @@ void define_data_audit(Command& data) {
   const auto arguments = std::make_shared<Arguments>();
   Command command =
       data.subcommand("audit", "Check a tree of operator tables; a hard anomaly exits 1");
+  command.examples(kAuditExamples);
   command.arguments("DIR", "A tree, a folder within one, or a wheel", 1, 1,
                     [arguments](const std::string& path) { arguments->tree = path; });
   command.flag("--write", "Save a manifest, against which later audits find drift",

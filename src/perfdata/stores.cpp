@@ -29,10 +29,11 @@ fs::path data_folder() {
   return fs::path(shared.empty() ? io::expand_home("~/.local/share") : shared) / "servecast";
 }
 
-/// Changes with the name, size or time of any file that an import reads.
+/// Changes with the name, size or time of any file that an import reads, and with the importer.
 std::size_t fingerprint(const fs::path& tree) {
   const auto of = [](const fs::directory_entry& file) {
-    return std::hash<std::string>()(fmt::format("{} {} {}", file.path().string(), file.file_size(),
+    return std::hash<std::string>()(fmt::format("{} {} {} {}", SERVECAST_VERSION,
+                                                file.path().string(), file.file_size(),
                                                 file.last_write_time().time_since_epoch().count()));
   };
   if (!fs::is_directory(tree)) return of(fs::directory_entry(tree));

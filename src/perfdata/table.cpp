@@ -39,6 +39,10 @@ std::vector<Row> Table::rows(std::string_view key, std::string_view kernel) cons
   std::vector<Row> merged;
   for (std::uint32_t i = 0; i < sources.size(); ++i) {
     const Source& source = sources[i];
+    // PyTorch's kernels are slower, so their rows between an engine's would make a sawtooth.
+    if (source.kind == Source::Kind::kCollected && !merged.empty() &&
+        sources[merged.front().source].kind != Source::Kind::kCollected)
+      break;
     for (const TableFile::Slice& slice : source.file.starting_with(key)) {
       const bool is_wanted = kernel.empty() ? !slice.is_on_request : slice.kernel == kernel;
       if (slice.key != key || !is_wanted || !admits(source, slice)) continue;

@@ -41,7 +41,8 @@ def test_the_first_source_with_a_key_supplies_it(servecast, tree):
     write_table(tree, "gemm_perf", gemms(0.9, [9]), version="dev-abc")
     shared = gemms(0.05, [5, 6]) + gemms(0.9, [9], kernel="its_own")
     write_table(tree, "gemm_perf", shared, backend="sglang", version="0.5.14")
-    write_table(tree, "gemm_perf", gemms(0.06, [6, 7]), backend="torch", version="2.9.0")
+    collected = gemms(0.9, [7]) + gemms(0.06, [7], n=640)  # only a curve that no engine has counts
+    write_table(tree, "gemm_perf", collected, backend="torch", version="2.9.0")
     vetoed = write_table(tree, "gemm_perf", gemms(0.9, [9]), version="0.23.0")
     (vetoed / "collection_meta.yaml").rename(vetoed / "INCOMPLETE.txt")
     group = {"op_file": "gemm_perf.parquet", "kernel_source": "linear", "tier": "shared"}
@@ -107,12 +108,36 @@ def test_a_tree_is_read_again_when_it_changes(servecast, tree):
 
 def test_a_sound_tree_passes_and_then_drift_is_found(servecast, tree):
     write_table(tree, "gemm_perf", gemms(0.01, [1, 2], device="GPU of host-17", user="someone"))
+    (meta,) = tree.rglob("collection_meta.yaml")
+    meta.write_text(meta.read_text().replace(": 1\n", ": '1'\n").replace(": 2\n", ": '2'\n"))
     assert audit(servecast, tree, "--write")[1] == {}
     manifest = (tree / "audit_manifest.json").read_text()
     assert not any(word in manifest for word in (str(tree), "host-17", "someone"))
     assert "Passed: 1 table with 2 rows" in servecast("data", "audit", tree).stdout
     write_table(tree, "gemm_perf", gemms(0.011, [1, 2]))
     assert audit(servecast, tree)[1] == {("drift", True): 1}
+    assert audit(servecast, tree, "--write")[1] == {("drift", False): 1}
+    assert audit(servecast, tree)[1] == {}
+
+
+def test_only_a_store_or_a_manifest_is_replaced(servecast, tree):
+    notes = servecast.folder / "notes.txt"
+    notes.write_text("hello")
+    for command in (("import", tree, "--output"), ("audit", tree, "--write", "--manifest")):
+        assert "not replaced" in failure(servecast("data", *command, notes), 2)
+        for _ in range(2):
+            assert servecast("data", *command, command[0]).returncode == 0
+    assert notes.read_text() == "hello"
+
+
+def test_an_import_names_what_it_drops(servecast, tree):
+    other = tree.with_name("other")
+    write_table(other, "gemm_perf", gemms(0.01, [1]), backend="torch")
+    (other / "loop.yaml").write_text("a: &a [*a]")
+    servecast("data", "import", tree)
+    assert servecast("data", "import", tree, other).stderr == ""
+    stderr = servecast("data", "import", other).stderr
+    assert f"drops 1 table that the store had, for {SYSTEM}" in stderr
 
 
 def test_hard_anomalies_are_counted(servecast, tree):
@@ -138,6 +163,9 @@ def test_advisories_do_not_fail_an_audit(servecast, tree):
     assert report["passed"]
     advice = {"spikes": 1, "faster_than_light": 1, "eager_timings": 2}
     assert found == {(check, False): count for check, count in advice.items()}
+    messages = {one["check"]: one["message"] for one in report["findings"]}
+    assert messages["spikes"].endswith("gemm_dtype=bfloat16 n=512 k=512 m=2")
+    assert messages["faster_than_light"].endswith("m=8192 n=8192 k=8192")
 
 
 def test_a_collectors_ledger_is_counted_and_checked(servecast, tree):

@@ -135,6 +135,25 @@ def test_a_gap_is_an_error_unless_the_mode_fills_it(predict):
     assert "/nowhere" in failure(predict(systems_paths=["/nowhere"]))
 
 
+def test_another_shape_speaks_only_within_reach_and_an_engines_comes_first(predict, tmp_path):
+    def qkv(name, own, collected=()):
+        root = tmp_path / name
+        write_table(root, "gemm_perf", own)
+        if collected:
+            write_table(root, "gemm_perf", collected, backend="torch", version="2.9.0")
+        found = operators(predict, systems_paths=[str(root)], database_mode="HYBRID")
+        return found["context_qkv_gemm"]
+
+    tiny = gemms(0.002, [1, 8], n=32, k=32)
+    assert qkv("tiny", tiny)["origin"] == "modelled"
+    half = gemms(0.1, [1, 256], n=3072, k=4096)
+    exact = gemms(0.9, [1, 256], n=6144, k=4096)
+    scaled = qkv("half", half, exact)
+    assert scaled["origin"] == "borrowed"
+    assert scaled["latency_ms"] == pytest.approx(LAYERS * 0.2, rel=0.03)
+    assert qkv("collected", tiny, exact)["latency_ms"] == pytest.approx(LAYERS * 0.9)
+
+
 def test_empirical_is_the_fitted_model_and_sol_the_roofline(predict):
     fitted = answer(predict(estimation_mode="fitted"))
     assert any("systems_paths" in warning for warning in fitted["warnings"])

@@ -33,17 +33,19 @@ class Audit:
             if name.endswith("-collection-report.json") and tree.covers(name):
                 self._check_report(name)
 
-    def check_drift(self, manifest: dict[str, Any]) -> None:
+    def drift(self, manifest: dict[str, Any]) -> list[Finding]:
         def hashes(tables: dict[str, Any], sidecars: dict[str, str]) -> dict[str, str]:
             files = {**{path: entry["sha256"] for path, entry in tables.items()}, **sidecars}
             return {path: digest for path, digest in files.items() if self.tree.covers(path)}
 
         then = hashes(manifest["tables"], manifest["sidecars"])
         now = hashes(self.tables, self.sidecars)
+        findings = []
         for path in sorted({path for path, _ in then.items() ^ now.items()}):
             change = "changed" if path in then else "been added"
             change = change if path in now else "gone"
-            self._add("drift", path, f"it has {change} since the manifest was written")
+            findings.append(Finding("drift", path, f"it has {change} since the last manifest"))
+        return findings
 
     def _add(self, check: str, path: str, message: str, is_hard: bool = True) -> None:
         self.findings.append(Finding(check, path, message, is_hard=is_hard))
@@ -82,7 +84,7 @@ class Audit:
 
     def _compare(self, path: str, witness: str, rows: object, digest: object) -> None:
         entry = self.tables[path]
-        if rows is not None and rows != entry.get("rows", rows):
+        if rows is not None and entry.get("rows", rows) != rows and str(entry["rows"]) != rows:
             self._add("row_count", path, f"it has {entry['rows']} rows, but {witness} says {rows}")
         if digest is not None and str(digest).removeprefix("sha256:") != entry["sha256"]:
             self._add("hash", path, f"its SHA-256 is not the one in {witness}")

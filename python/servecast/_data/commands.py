@@ -4,18 +4,19 @@ import json
 import posixpath
 import sys
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from servecast._data.audit import Audit
-from servecast._data.store import replacing, write_store
+from servecast._data.store import is_store, replacing, tables_in, write_store
 from servecast._data.table_audit import Finding
 from servecast._data.tree import TABLE_SUFFIX, Tree
 from servecast._parts import Failure
 
 MANIFEST = "audit_manifest.json"
+_STORE = "tables.store"
 _MANIFEST_VERSION = 1
 _SHOWN = 12  # findings of one check
 
@@ -28,26 +29,53 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        print(f"servecast: warning: {_printable(warning)}", file=sys.stderr)
+
+
+def _check_target(path: Path, kind: str, own_name: str, is_of_kind: Callable[[Path], bool]) -> None:
+    """A file with servecast's own name for it may be replaced however damaged it is."""
+    if not path.exists():
+        return
+    if not path.is_file() or not (
+        path.name == own_name or path.stat().st_size == 0 or is_of_kind(path)
+    ):
+        raise Failure(f"{path} is not a {kind}, so it is not replaced; choose another file", 2)
+
+
 def _import(flags: dict[str, Any]) -> int:
     store = Path(flags["store"])
+    _check_target(store, "store", _STORE, is_store)
     replaces = store.exists()
+    before = tables_in(store) if replaces else set()
     summary = write_store([Tree(path) for path in flags["trees"]], store)
-    for warning in summary.warnings:
-        print(f"servecast: warning: {_printable(warning)}", file=sys.stderr)
+    _warn(summary.warnings)
+    if dropped := before - tables_in(store):
+        systems = ", ".join(sorted({table[0] for table in dropped}))
+        loss = f"this drops {_counted(len(dropped), 'table')} that the store had, for {systems}"
+        _warn([f"{loss}; to keep several trees, name them all in one import"])
     print(f"Imported {_counted(summary.tables, 'table')} with {_counted(summary.rows, 'row')},")
     print(f"  for {', '.join(sorted(summary.systems))},")
     print(f"  into {store}{', in place of what was there' if replaces else ''}.")
     return 0
 
 
-def _read_manifest(audit: Audit, path: Path) -> None:
+def _is_manifest(path: Path) -> bool:
     try:
         manifest = json.loads(path.read_bytes())
-        if manifest["format_version"] != _MANIFEST_VERSION:
-            raise ValueError
-        audit.check_drift(manifest)
+    except ValueError:
+        return False
+    return isinstance(manifest, dict) and {"format_version", "sidecars"} <= manifest.keys()
+
+
+def _drift(audit: Audit, path: Path) -> list[Finding] | None:
+    """None if the file is no manifest of this version."""
+    try:
+        manifest = json.loads(path.read_bytes())
+        return audit.drift(manifest) if manifest["format_version"] == _MANIFEST_VERSION else None
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise Failure(f"{path} is no manifest of this version; renew it with --write") from None
+        return None
 
 
 def _write_manifest(audit: Audit, path: Path) -> None:
@@ -101,11 +129,17 @@ def _audit(flags: dict[str, Any]) -> int:
     if flags["write"] and tree.wheel and not flags["manifest"]:
         raise Failure("--write cannot save into a wheel; add --manifest FILE", 2)
     manifest = Path(flags["manifest"] or Path(tree.given) / MANIFEST)
+    if flags["write"]:
+        _check_target(manifest, "manifest", MANIFEST, _is_manifest)
     audit = Audit(tree)
     if flags["write"]:
+        accepted = _drift(audit, manifest) if manifest.exists() else None
+        audit.findings += [replace(finding, is_hard=False) for finding in accepted or []]
         _write_manifest(audit, manifest)
     elif flags["manifest"] or manifest.is_file():
-        _read_manifest(audit, manifest)
+        if (drift := _drift(audit, manifest)) is None:
+            raise Failure(f"{manifest} is no manifest of this version; make one with --write")
+        audit.findings += drift
     report = {
         "passed": not any(finding.is_hard for finding in audit.findings),
         "tables": len(audit.tables),
@@ -127,7 +161,7 @@ def _convert() -> int:
     """For a tree in `systems_paths`: reads its path and the store's, and prints any failure."""
     tree, store = (sys.stdin.readline().removesuffix("\n") for _ in range(2))
     try:
-        write_store([Tree(tree)], Path(store))
+        _warn(write_store([Tree(tree)], Path(store)).warnings)
     except (Failure, OSError) as error:
         print(_printable(str(error)))
         return 1

@@ -19,7 +19,7 @@ class Sidecars:
 
 
 def _read_meta(document: dict[Any, Any], into: Sidecars) -> None:
-    if document.get("schema_version") not in (1, 2):
+    if document.get("schema_version") not in (1, 2, "1", "2"):
         raise BadYamlError("its schema_version must be 1 or 2")
     runtime, tables = document.get("runtime"), document.get("tables")
     if not isinstance(runtime, dict) or not {"framework", "version"} <= runtime.keys():
@@ -35,7 +35,7 @@ def _read_meta(document: dict[Any, Any], into: Sidecars) -> None:
 
 def _read_reuse(document: dict[Any, Any], into: Sidecars) -> None:
     entries = document.get("reuse")
-    if document.get("schema_version", 1) != 1 or not isinstance(entries, list):
+    if document.get("schema_version", 1) not in (1, "1") or not isinstance(entries, list):
         raise BadYamlError("it needs schema_version 1 and a list, reuse")
     for number, entry in enumerate(entries, 1):
         for name in _REUSE_FIELDS:

@@ -23,6 +23,7 @@ from servecast._data.tree import Folder, Tree
 from servecast._parts import Failure
 
 FORMAT_VERSION = 1
+_MAGIC = b"SVCTABLE"
 _HEADER = struct.Struct("<8sIIQQ")  # magic, version, and the catalog's CRC, offset and size
 _SLICE = struct.Struct("<QQIIIIII")  # `Entry` in store.cpp
 _EAGER_SYSTEMS = ("b60",)  # whose engines run collectives without graphs
@@ -131,8 +132,29 @@ class _Writer:
         offset = self.append(catalog)
         self.file.seek(0)
         self.file.write(
-            _HEADER.pack(b"SVCTABLE", FORMAT_VERSION, zlib.crc32(catalog), offset, len(catalog))
+            _HEADER.pack(_MAGIC, FORMAT_VERSION, zlib.crc32(catalog), offset, len(catalog))
         )
+
+
+def is_store(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC
+
+
+def tables_in(path: Path) -> set[tuple[str, ...]]:
+    """Each one's system, name, backend and version; none if the store is damaged."""
+    with path.open("rb") as file:
+        _, version, crc, offset, size = _HEADER.unpack(
+            file.read(_HEADER.size).ljust(_HEADER.size, b"\0")
+        )
+        if version != FORMAT_VERSION or offset + size > path.stat().st_size:
+            return set()
+        file.seek(offset)
+        catalog = file.read(size)
+    if zlib.crc32(catalog) != crc:
+        return set()
+    records = (line.split("\t") for line in catalog.decode().splitlines())
+    return {(fields[0], *fields[2:5]) for fields in records if fields[1] == "table"}
 
 
 def write_store(trees: list[Tree], path: Path) -> Summary:

@@ -1,5 +1,6 @@
 """Checks the content of one table."""
 
+import bisect
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import pyarrow as pa
 
 from servecast._data.columns import BadTableError, Columns, Labels, combined
 from servecast._data.kinds import VALUE_COLUMNS, Kind
-from servecast._data.slices import bad_latencies, slices_of
+from servecast._data.slices import Slices, bad_latencies, slices_of
 
 _NOISE_MS = 0.03  # shorter times jump about
 _EAGER_MS = 0.05  # no GPU takes this long for a tiny GEMM within a graph
@@ -99,8 +100,18 @@ class TableAudit:
         spikes = follows[:-1] & follows[1:] & above
         falls = follows & (ms[:-1] > _NOISE_MS) & (ms[1:] < 0.7 * ms[:-1])
         falls[1:] &= ~spikes
-        self._add("spikes", spikes.sum(), "{} rows are 3 times above both neighbours", False)
-        self._add("falls", falls.sum(), "{} rows are 30% faster than a smaller one", False)
+        for check, found, severity, text in (
+            (
+                "spikes",
+                spikes,
+                ms[1:-1] / np.maximum(ms[:-2], ms[2:]),
+                "3 times above both neighbours",
+            ),
+            ("falls", falls, ms[:-1] / ms[1:], "30% faster than a smaller one"),
+        ):
+            if found.any():
+                worst = _name_row(slices, kind, 1 + int(np.argmax(found * severity)))
+                self._add(check, found.sum(), f"{{}} rows are {text}; the worst is {worst}", False)
 
     def _check_gemms(self, gpu: dict[str, Any]) -> None:
         m, n, k = (self.table.integers(name).astype(float) for name in "mnk")
@@ -114,8 +125,21 @@ class TableAudit:
                 text = f"{{}} {name} rows look like eager timings, not a graph's: {cause}"
                 self._add("eager_timings", rows.sum(), text, False)
             for least_ms in _speed_of_light(m[rows], n[rows], k[rows], name, gpu):
-                text = f"{{}} {name} rows are faster than light: they beat the datasheet"
+                at = np.flatnonzero(rows)[np.argmax(least_ms / ms[rows])]
+                worst = f"m={m[at]:.0f} n={n[at]:.0f} k={k[at]:.0f}"
+                text = (
+                    f"{{}} {name} rows are faster than the datasheet allows; the worst is {worst}"
+                )
                 self._add("faster_than_light", (ms[rows] < least_ms).sum(), text, False)
+
+
+def _name_row(slices: Slices, kind: Kind, row: int) -> str:
+    key = slices.keys[bisect.bisect_right(slices.bounds, row) - 1].split("\t")
+    pairs = [
+        *zip(kind.keys.split(), key, strict=False),
+        *zip(kind.axes.split(), slices.axes[row].tolist(), strict=True),
+    ]
+    return " ".join(f"{name}={value}" for name, value in pairs if value != "")
 
 
 def _speed_of_light(m: Any, n: Any, k: Any, name: str, gpu: dict[str, Any]) -> Iterator[Any]:

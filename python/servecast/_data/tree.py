@@ -112,7 +112,7 @@ class Tree:
         try:
             node = loader.get_single_node()
             document = loader.construct_document(_versions_as_text(node)) if node else None
-        except (yaml.YAMLError, ValueError) as error:
+        except (yaml.YAMLError, ValueError, RecursionError) as error:
             raise BadYamlError(f"it is not YAML ({' '.join(str(error).split())})") from None
         if not isinstance(document, dict):
             raise BadYamlError("it must be a mapping")
@@ -172,15 +172,20 @@ class Tree:
         return [folders[key] for key in sorted(folders)]
 
 
-def _versions_as_text(node: yaml.Node) -> yaml.Node:
+def _versions_as_text(root: yaml.Node) -> yaml.Node:
     """An unquoted 2.30 would be read as the number 2.3."""
-    if isinstance(node, yaml.SequenceNode):
-        for item in node.value:
-            _versions_as_text(item)
-    elif isinstance(node, yaml.MappingNode):
-        for key, value in node.value:
-            is_version = str(key.value).endswith(("version", "current", "previous"))
-            if is_version and value.tag.endswith(":float"):
-                value.tag = "tag:yaml.org,2002:str"
-            _versions_as_text(value)
-    return node
+    waiting, seen = [root], set()
+    while waiting:
+        node = waiting.pop()
+        if node in seen:  # an alias, which may be of its own parent
+            continue
+        seen.add(node)
+        if isinstance(node, yaml.SequenceNode):
+            waiting += node.value
+        elif isinstance(node, yaml.MappingNode):
+            for key, value in node.value:
+                is_version = str(key.value).endswith(("version", "current", "previous"))
+                if is_version and value.tag.endswith(":float"):
+                    value.tag = "tag:yaml.org,2002:str"
+                waiting.append(value)
+    return root

@@ -13,6 +13,10 @@ constexpr std::string_view kTable = "gemm_perf";
 constexpr std::size_t kNeighbours = 4;
 constexpr std::size_t kSpareNeighbours = 2;  // for large shapes, whose curves end early
 constexpr double kFarthest = 2;              // in doublings
+// For a shape larger than any measured. A small matrix's time is mostly its launch, so it says
+// nothing of one far larger; one that fills the GPU does.
+constexpr double kFarthestBeyond = 4;
+constexpr double kWeightsThatFill = 1 << 24;
 constexpr double kEagerMs = 0.1;
 
 /// The speed of light of a GEMM in one format, whatever its shape.
@@ -40,9 +44,10 @@ struct Shape {
   std::shared_ptr<const perfdata::Grid> curve{};
 };
 
-std::vector<Shape> measured_shapes(Tables& tables, std::string_view dtype) {
+std::vector<Shape> measured_shapes(Tables& tables, std::string_view dtype, bool is_collected) {
   std::vector<Shape> shapes;
-  for (const std::string_view key : tables.keys(kTable, key_of(dtype, ""))) {
+  for (const std::string_view key :
+       tables.keys_of_origin(kTable, key_of(dtype, ""), is_collected)) {
     std::uint32_t n = 0;
     std::uint32_t k = 0;
     const char* end = std::from_chars(key.begin() + dtype.size() + 1, key.end(), n).ptr;
@@ -52,20 +57,24 @@ std::vector<Shape> measured_shapes(Tables& tables, std::string_view dtype) {
   return shapes;
 }
 
+bool exceeds_all(const std::vector<Shape>& shapes, const Shape& wanted) {
+  return std::ranges::all_of(shapes, [&](const Shape& shape) { return wanted.n > shape.n; }) ||
+         std::ranges::all_of(shapes, [&](const Shape& shape) { return wanted.k > shape.k; });
+}
+
 /// The measured shapes that may speak for `wanted`, nearest first.
-std::vector<Shape> neighbours(std::vector<Shape> shapes, Shape& wanted) {
+std::vector<Shape> neighbours(std::vector<Shape> shapes, Shape& wanted, bool is_beyond) {
   if (shapes.empty()) return {};
-  const auto [least_n, most_n] = std::ranges::minmax(shapes, {}, &Shape::n);
-  const bool is_beyond =
-      wanted.n > most_n.n || wanted.k > std::ranges::max(shapes, {}, &Shape::k).k;
   // A gate with a handful of outputs costs what the narrowest measured matrix does.
-  if (least_n.n <= 64 && wanted.n < least_n.n / 2) wanted.n = least_n.n;
+  const double least_n = std::ranges::min(shapes, {}, &Shape::n).n;
+  if (least_n <= 64 && wanted.n < least_n / 2) wanted.n = least_n;
   for (Shape& shape : shapes)
     shape.distance = std::hypot(std::log2(shape.n / wanted.n), std::log2(shape.k / wanted.k));
-  std::erase_if(shapes,
-                [&](const Shape& shape) { return !is_beyond && shape.distance > kFarthest; });
+  std::erase_if(shapes, [&](const Shape& shape) {
+    return is_beyond ? shape.distance > kFarthestBeyond && shape.n * shape.k < kWeightsThatFill
+                     : shape.distance > kFarthest;
+  });
   std::ranges::stable_sort(shapes, {}, &Shape::distance);
-  shapes.resize(std::min(shapes.size(), kNeighbours + kSpareNeighbours));
   return shapes;
 }
 
@@ -82,20 +91,19 @@ Cost blended(const std::vector<Shape>& shapes, double m, double least_ms) {
   return blend.at(least_ms);
 }
 
-std::optional<Kernel> measured(Tables& tables, const model::Gemm& gemm) {
+/// From the shapes that the collector measured, or from those of engines; never from both.
+std::optional<Kernel> from_other_shapes(Tables& tables, const model::Gemm& gemm,
+                                        bool is_collected) {
   const Light light(tables, gemm.format);
-  const std::string_view dtype = table_dtype(gemm.format);
   Shape wanted{std::ceil(gemm.outputs), std::ceil(gemm.inputs)};
-  if (const auto own = tables.find(kTable, {{key_of(dtype, wanted.n, wanted.k)}},
-                                   light.lookup(wanted.n, wanted.k))) {
-    return Kernel{.cost = [curve = own->grid](const Size& size) { return curve->at({size.count}); },
-                  .tables = own->tables};
-  }
+  std::vector<Shape> all = measured_shapes(tables, table_dtype(gemm.format), is_collected);
+  const bool is_beyond = exceeds_all(all, wanted);
   Kernel kernel;
   std::vector<Shape> shapes;
-  for (Shape& shape : neighbours(measured_shapes(tables, dtype), wanted)) {
-    const auto found =
-        tables.find(kTable, {{std::string(shape.key)}}, light.lookup(shape.n, shape.k));
+  for (const Shape& shape : neighbours(std::move(all), wanted, is_beyond)) {
+    if (shapes.size() == kNeighbours + kSpareNeighbours) break;
+    const auto found = tables.find(kTable, {{std::string(shape.key), /*is_stand_in=*/is_beyond}},
+                                   light.lookup(shape.n, shape.k));
     if (!found) continue;
     shapes.push_back({.distance = shape.distance, .curve = found->grid});
     std::ranges::copy(found->tables, std::back_inserter(kernel.tables));
@@ -105,6 +113,18 @@ std::optional<Kernel> measured(Tables& tables, const model::Gemm& gemm) {
     return blended(shapes, size.count, light.of(size.count, wanted.n, wanted.k).ms());
   };
   return kernel;
+}
+
+std::optional<Kernel> measured(Tables& tables, const model::Gemm& gemm) {
+  const double n = std::ceil(gemm.outputs);
+  const double k = std::ceil(gemm.inputs);
+  const auto own = tables.find(kTable, {{key_of(table_dtype(gemm.format), n, k)}},
+                               Light(tables, gemm.format).lookup(n, k));
+  if (!own || own->is_collected)
+    if (auto kernel = from_other_shapes(tables, gemm, /*is_collected=*/false)) return kernel;
+  if (!own) return from_other_shapes(tables, gemm, /*is_collected=*/true);
+  return Kernel{.cost = [curve = own->grid](const Size& size) { return curve->at({size.count}); },
+                .tables = own->tables};
 }
 
 /// The tables time FP8 with scales worked out on the fly. Static ones save that, and the inputs of

@@ -60,6 +60,18 @@ std::vector<std::string_view> Tables::keys(std::string_view table, std::string_v
   return found ? found->keys(prefix) : std::vector<std::string_view>{};
 }
 
+std::vector<std::string_view> Tables::keys_of_origin(std::string_view table,
+                                                     std::string_view prefix, bool is_collected) {
+  const perfdata::Table* found = table_named(table);
+  if (!found) return {};
+  perfdata::Table part = *found;
+  part.sources.clear();
+  for (const perfdata::Source& source : found->sources)
+    if ((source.kind == perfdata::Source::Kind::kCollected) == is_collected)
+      part.sources.push_back(source);
+  return part.keys(prefix);
+}
+
 std::optional<Measured> Tables::find(std::string_view table, const std::vector<Wanted>& wanted,
                                      const perfdata::Lookup& lookup) {
   const perfdata::Table* found = table_named(table);
@@ -73,8 +85,12 @@ std::optional<Measured> Tables::find(std::string_view table, const std::vector<W
       has_power |= row.watts > 0;
       supplies[row.source] = true;
     }
+    const bool is_collected =
+        found->sources[rows.front().source].kind == perfdata::Source::Kind::kCollected;
     Measured measured{
-        std::make_shared<perfdata::Grid>(std::move(rows), found->axis_names.size(), lookup), {}};
+        std::make_shared<perfdata::Grid>(std::move(rows), found->axis_names.size(), lookup),
+        {},
+        is_collected};
     for (std::size_t i = 0; i < supplies.size(); ++i)
       if (supplies[i])
         measured.tables.push_back(fmt::format("{} of {}", table, describe(found->sources[i])));

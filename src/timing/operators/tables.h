@@ -27,6 +27,7 @@ std::string key_of(const First& first, const Rest&... rest) {
 struct Measured {
   std::shared_ptr<const perfdata::Grid> grid;
   std::vector<std::string> tables;
+  bool is_collected = false;  ///< so PyTorch's kernel, and not an engine's
 };
 
 /// A key to look for. A stand-in is another kernel than the one that runs, so its rows are
@@ -50,6 +51,9 @@ class Tables {
   bool has_power = false;  ///< whether any row that was found has
 
   std::vector<std::string_view> keys(std::string_view table, std::string_view prefix);
+  /// Only the collector's, or only the others.
+  std::vector<std::string_view> keys_of_origin(std::string_view table, std::string_view prefix,
+                                               bool is_collected);
   /// The first of `wanted` that has rows. If none has, the next `settle` reports the first.
   std::optional<Measured> find(std::string_view table, const std::vector<Wanted>& wanted,
                                const perfdata::Lookup& lookup);
