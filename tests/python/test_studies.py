@@ -1,8 +1,10 @@
 """The functions that make many runs."""
 
 import signal
+import subprocess
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -56,6 +58,19 @@ def test_capacity_gives_its_curve():
     latencies = [row["p99_ttft_ms"] for row in found.rows]
     assert min(latencies) < 300 < max(latencies)
     assert found._repr_html_().startswith("<table>")
+
+
+def test_a_calibration_applies(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("calibrated")
+    (folder / "run.csv").write_text("isl,osl,concurrency,ttft_ms,tpot_ms\n500,20,2,61.5,9.25\n")
+    command = [Path(servecast.__file__).parents[2] / "servecast", "calibrate", "run.csv", "-o", "a"]
+    command += ["--model", "Qwen/Qwen3-8B", "--hardware", "h200"]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    load = {"isl": 500, "osl": 20, "concurrency": 2}
+    run = servecast.predict(
+        model="Qwen/Qwen3-8B", hardware="h200", **load, calibration=folder / "a"
+    )
+    assert run.summary["mean_tpot_ms"] == pytest.approx(9.25, rel=0.03)
 
 
 def test_compare_gives_a_row_for_each_variant():
