@@ -21,8 +21,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 # Fused multiply-adds would make results depend on the compiler and the processor.
 add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wshadow
                     -Wno-missing-field-initializers $<$<BOOL:${SERVECAST_WERROR}>:-Werror>)
-# When optimizing, gcc 12 sees overlapping copies in ordinary std::string code.
-add_compile_options($<$<AND:$<CXX_COMPILER_ID:GNU>,$<NOT:$<CONFIG:Debug>>>:-Wno-restrict>)
+# When optimizing, gcc 12 sees overlapping copies and unset members in ordinary std::string code.
+add_compile_options(
+  "$<$<AND:$<CXX_COMPILER_ID:GNU>,$<NOT:$<CONFIG:Debug>>>:-Wno-restrict;-Wno-maybe-uninitialized>")
 # It takes a source that is compiled along with others for a header.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 # Unused code and libraries would slow every start.
