@@ -47,6 +47,12 @@ using Text = std::optional<std::string>;
 using Texts = std::vector<std::string>;
 using Pairs = std::vector<std::pair<std::string, std::string>>;
 
+/// Ctrl-C travels as an `Error`, on which a search keeps its best so far. Needs the GIL.
+[[noreturn]] void pass_on(const nb::python_error& error) {
+  if (error.matches(PyExc_KeyboardInterrupt)) throw Error(Error::Kind::kInterrupted, "interrupted");
+  throw error;
+}
+
 /// Lets Python's signal handlers run, and stop the work by raising. Taking the GIL can mean a wait
 /// for other threads, so it is not taken at every call.
 Progress run_signal_handlers() {
@@ -55,7 +61,7 @@ Progress run_signal_handlers() {
   return [kInterval, due = Clock::now() + kInterval](std::string_view, double) mutable {
     if (Clock::now() < due) return;
     const nb::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    if (PyErr_CheckSignals() != 0) pass_on(nb::python_error());
     due = Clock::now() + kInterval;
   };
 }
@@ -138,6 +144,7 @@ struct Answer {
   std::string json;
   std::string text;
   std::string html;
+  bool interrupted = false;
 };
 
 Answer answer_of(const auto& result, std::string json) {
@@ -156,15 +163,22 @@ study::RunnerOptions runner_options(const Request& request, int threads, const C
       .progress = run_signal_handlers(), .threads = threads, .trace_rows = request.trace_rows};
   if (cluster)
     options.remote = [&run = *cluster](std::span<const std::string> jobs, const Progress&) {
-      return run(Texts(jobs.begin(), jobs.end()));
+      const nb::gil_scoped_acquire gil;
+      try {
+        return run(Texts(jobs.begin(), jobs.end()));
+      } catch (const nb::python_error& error) {
+        pass_on(error);
+      }
     };
   return options;
 }
 
 Answer recommend(const Request& request, int threads, const Cluster& cluster) {
   const auto found = study::recommend(request.inputs, runner_options(request, threads, cluster));
-  if (found.selected.empty()) fail_run("{}", study::why_nothing(found));
-  return answer_of(found, study::recommendation_json(found));
+  if (found.selected.empty() && !found.interrupted) fail_run("{}", study::why_nothing(found));
+  Answer answer = answer_of(found, study::recommendation_json(found));
+  answer.interrupted = found.interrupted;
+  return answer;
 }
 
 Answer capacity(const Request& request, int threads, const Cluster& cluster) {
@@ -189,6 +203,9 @@ void define_errors(nb::module_& module) {
   nb::register_exception_translator([](const std::exception_ptr& thrown, void*) {
     try {
       std::rethrow_exception(thrown);
+    } catch (const Error& failure) {
+      if (failure.kind() != Error::Kind::kInterrupted) throw;
+      PyErr_SetNone(PyExc_KeyboardInterrupt);
     } catch (const std::bad_alloc&) {
       throw Error(Error::Kind::kResources,
                   "this machine ran out of memory; simulate fewer requests or workers");
@@ -220,7 +237,8 @@ void define_studies(nb::module_& module) {
   nb::class_<Answer>(module, "Answer")
       .def_ro("json", &Answer::json)
       .def_ro("text", &Answer::text)
-      .def_ro("html", &Answer::html);
+      .def_ro("html", &Answer::html)
+      .def_ro("interrupted", &Answer::interrupted);
   module.def("recommend", recommend, WithoutGil());
   module.def("capacity", capacity, WithoutGil());
   module.def("compare", compare, WithoutGil());
@@ -232,6 +250,7 @@ void define_ray_jobs(nb::module_& module) {
     study::Parcel parcel = study::pack_job(job);
     return std::pair(std::move(parcel.job), std::move(parcel.files));
   });
+  module.def("lost_job", study::lost_job);
   nb::class_<study::Planner>(module, "Planner")
       .def(nb::init<Text>())
       .def(

@@ -3,10 +3,9 @@
 #include <servecast/servecast.h>
 
 #include <iostream>
-#include <stdexcept>
 
 int main(int argc, char** argv) try {
-  if (argc != 3) throw std::runtime_error("give a model and a GPU, such as Qwen/Qwen3-8B h100");
+  if (argc != 3) throw servecast::Failure("give a model and a GPU, such as Qwen/Qwen3-8B h100", 2);
   const servecast::Config chat{.flags = {{"model", argv[1]},
                                          {"hardware", argv[2]},
                                          {"isl", "2000"},
@@ -19,10 +18,10 @@ int main(int argc, char** argv) try {
   std::cout << "p99 TTFT on one worker: " << run.number("/p99_ttft_ms").value_or(0) << " ms\n\n";
 
   std::cout << servecast::capacity(chat).text << '\n';
-  std::cout << servecast::compare(chat, {}, {"tp=1,2"}).text << '\n';
+  std::cout << servecast::compare(chat, {.vary = {"tp=1,2"}}).text << '\n';
   std::cout << servecast::recommend(chat, {.threads = 2}).text;
   return 0;
-} catch (const std::runtime_error& error) {
+} catch (const servecast::Failure& error) {
   std::cerr << "size_fleet: " << error.what() << '\n';
-  return 1;
+  return error.status();
 }

@@ -2,13 +2,14 @@
 
 #include <functional>
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 /// The commands of servecast as functions. They write and print nothing, and any number may run at
-/// once. Where the command would fail, they throw `std::runtime_error` with its message.
+/// once. Where the command would fail, they throw `Failure`.
 #pragma GCC visibility push(default)
 namespace servecast {
 
@@ -19,6 +20,12 @@ struct Config {
   /// Shorthand flags, without their dashes: `{{"model", "Qwen/Qwen3-32B"}, {"tp", "2"}}`.
   std::vector<std::pair<std::string, std::string>> flags{};
   std::vector<std::string> set{};  ///< each `PATH=VALUE`, as for `--set`
+};
+
+/// The sides of a comparison.
+struct Variants {
+  std::vector<std::string> files{};  ///< YAML files or saved runs
+  std::vector<std::string> vary{};   ///< each `KEY=A,B,C`, as for `--vary`
 };
 
 struct Options {
@@ -32,19 +39,31 @@ struct Options {
 struct Result {
   std::string text;  ///< what the command prints
   std::string json;  ///< the summary of a prediction; of the others, their JSON file
+  /// False if no deployment of `recommend`, or no load of `capacity`, holds. `text` says why.
+  bool is_feasible = true;
 
   /// The number at a JSON pointer into `json`, such as `/p99_ttft_ms`; nothing if there is none.
+  /// Each call parses `json`.
   std::optional<double> number(const std::string& pointer) const;
+};
+
+/// Has the command's message.
+class Failure : public std::runtime_error {
+ public:
+  Failure(const std::string& message, int status) : std::runtime_error(message), status_(status) {}
+  /// The command's exit status: 1 for a run that fails, 2 for bad configuration, 3 for memory.
+  int status() const { return status_; }
+
+ private:
+  int status_;
 };
 
 Result predict(const Config& config, const Options& options = {});
 Result recommend(const Config& config, const Options& options = {});
 Result capacity(const Config& config, const Options& options = {});
 
-/// `common` applies to each of `files`, which are YAML files or saved runs and may be none. Each of
-/// `vary` is `KEY=A,B,C`, as for `--vary`.
-Result compare(const Config& common, const std::vector<std::string>& files,
-               const std::vector<std::string>& vary, const Options& options = {});
+/// `common` applies to every variant.
+Result compare(const Config& common, const Variants& variants, const Options& options = {});
 
 /// Such as `0.1.0`.
 std::string_view version();

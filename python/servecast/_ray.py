@@ -77,17 +77,26 @@ class Cluster:
         files = {path: self._files[path] for path in paths}
         return self._task.remote(self._study, _core.VERSION, packed, files, self._rows)
 
+    def _answer(self, task: Any) -> str:
+        """A job that kills its process, each time that Ray tries it, fails alone."""
+        errors = self._ray.exceptions
+        try:
+            return str(self._ray.get(task))
+        except (errors.WorkerCrashedError, errors.OutOfMemoryError) as error:
+            return _core.lost_job(f"its Ray worker died ({type(error).__name__})")
+
     def run(self, jobs: list[str], progress: Progress = lambda _: None) -> list[str]:
         ray = self._ray
         tasks: list[Any] = []
         pending: list[Any] = []
+        answers: dict[Any, str] = {}
         try:
             pending = tasks = [self._submit(job) for job in jobs]
             while pending:
                 done, pending = ray.wait(pending, num_returns=len(pending), timeout=_POLL_SECONDS)
-                ray.get(done)  # a failure need not wait for the rest
+                answers |= {task: self._answer(task) for task in done}
                 progress(1 - len(pending) / len(tasks))
-            return list(ray.get(tasks))
+            return [answers[task] for task in tasks]
         except (ray.exceptions.RayError, OSError) as error:
             cause = str(getattr(error, "cause", None) or error).strip().splitlines()[-1:]
             raise Error(f"Ray could not run a job: {''.join(cause)}") from error
@@ -114,6 +123,11 @@ def connect(address: str, rows: str | None = None) -> Iterator[Cluster]:
     except ImportError as error:
         raise Error("Ray is not installed; run pip install 'servecast[ray]'") from error
     if ray.is_initialized():
+        if address not in ("auto", joined := ray.get_runtime_context().gcs_address):
+            raise Error(
+                f"this process has joined the Ray cluster at {joined}, not {address}; "
+                'give ray="auto", or call ray.shutdown() first'
+            )
         yield Cluster(ray, rows)
         return
     try:

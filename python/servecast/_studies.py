@@ -118,12 +118,16 @@ def recommend(
     max_gpus: the most GPUs in all.
 
     Raises `servecast.Error`, which says what can be reached, if no deployment is feasible.
+    After Ctrl-C, the argument of the `KeyboardInterrupt`, if it has one, is the best so far.
     """
     goal = {"optimization.target": target, "optimization.constraints.max_candidate_gpus": max_gpus}
     if given := {key: value for key, value in goal.items() if value is not None}:
         set = given | dict(set or {})
     request = make_request(config, set, as_choices(flags))
-    return Recommendation(_run(_core.recommend, request, threads, ray))
+    answer = _run(_core.recommend, request, threads, ray)
+    if answer.interrupted:
+        raise KeyboardInterrupt(Recommendation(answer))
+    return Recommendation(answer)
 
 
 def capacity(
@@ -165,6 +169,9 @@ def compare(
     for number, config in enumerate(configs, 1):
         path, text = split_config(config.configuration if isinstance(config, Run) else config)
         sources.append((f"config {number}" if path is None else path, text))
-    rows = next((run._trace_rows for run in configs if isinstance(run, Run)), None)
+    traces = {run._trace_rows for run in configs if isinstance(run, Run)} - {None}
+    if len(traces) > 1 and "trace" not in flags:
+        raise Error("those runs had different rows as their traces; give the one to use as trace=")
+    rows = next(iter(traces), None)
     study = functools.partial(_core.compare, sources, vary_texts(vary or {}))
     return Comparison(_run(study, make_request(None, set, flags, rows), threads, ray))

@@ -46,46 +46,55 @@ std::string text_of(const auto& result) {
   return std::move(page).take();
 }
 
+[[noreturn]] void fail(const Error& error) {
+  throw Failure(error.what(), static_cast<int>(error.kind()));
+}
+
 }  // namespace
 
 std::optional<double> Result::number(const std::string& pointer) const {
   using Json = nlohmann::json;
-  if (!pointer.starts_with('/'))
-    fail_usage("a JSON pointer starts with a slash, unlike {}", printable(pointer));
   try {
     return Json::parse(json).at(Json::json_pointer(pointer)).get<double>();
+  } catch (const Json::parse_error&) {
+    fail(Error(Error::Kind::kUsage, printable(pointer) + " is not a JSON pointer such as /a/0/b"));
   } catch (const Json::exception&) {
     return std::nullopt;
   }
 }
 
-Result predict(const Config& config, const Options& options) {
+Result predict(const Config& config, const Options& options) try {
   config::Scenario scenario = config::load_scenario(inputs_of(config));
   const report::Prediction run = study::predict(scenario, {.progress = progress_of(options)});
   if (!run.valid()) fail_run("{}", report::why_invalid(run));
   Result result{.text = report::answer(run), .json = ""};
   report::write_summary_line(run, {}, [&](std::string_view piece) { result.json += piece; });
   return result;
+} catch (const Error& error) {
+  fail(error);
 }
 
-Result recommend(const Config& config, const Options& options) {
+Result recommend(const Config& config, const Options& options) try {
   const study::Recommendation found = study::recommend(inputs_of(config), runner_options(options));
-  if (found.selected.empty()) fail_run("{}", study::why_nothing(found));
-  return {text_of(found), study::recommendation_json(found)};
+  return {text_of(found), study::recommendation_json(found), !found.selected.empty()};
+} catch (const Error& error) {
+  fail(error);
 }
 
-Result capacity(const Config& config, const Options& options) {
+Result capacity(const Config& config, const Options& options) try {
   const study::Capacity found = study::find_capacity(inputs_of(config), runner_options(options));
-  if (!found.highest) fail_run("{}", study::verdict(found));
-  return {text_of(found), study::capacity_json(found)};
+  return {text_of(found), study::capacity_json(found), found.highest.has_value()};
+} catch (const Error& error) {
+  fail(error);
 }
 
-Result compare(const Config& common, const std::vector<std::string>& files,
-               const std::vector<std::string>& vary, const Options& options) {
-  study::CompareInputs inputs{.common = inputs_of(common), .vary = vary};
-  for (const std::string& file : files) inputs.sources.push_back({file});
+Result compare(const Config& common, const Variants& variants, const Options& options) try {
+  study::CompareInputs inputs{.common = inputs_of(common), .vary = variants.vary};
+  for (const std::string& file : variants.files) inputs.sources.push_back({file});
   const study::Comparison comparison = study::compare(inputs, runner_options(options));
   return {text_of(comparison), study::comparison_json(comparison, /*indented=*/false)};
+} catch (const Error& error) {
+  fail(error);
 }
 
 std::string_view version() { return SERVECAST_VERSION; }

@@ -43,7 +43,7 @@ def test_the_example_gets_the_answers_of_the_commands(example):
         assert verdict in text != ""
 
 
-def test_a_failure_is_a_runtime_error_with_the_commands_message(example):
+def test_a_failure_has_the_commands_message_and_status(example):
     done = subprocess.run([example, "Qwen/Qwen3-8B", "h1000"], capture_output=True, check=False)
     assert done.returncode == 1
     assert re.match(rb"size_fleet: .*h1000.*h100", done.stderr, re.DOTALL)

@@ -141,6 +141,29 @@ def test_an_address_at_which_nothing_listens_is_an_error(cluster):
             servecast.compare(**DEPLOYMENT, vary={"tp": [1, 2]}, ray=address)
 
 
+def test_a_job_that_kills_its_worker_fails_alone(cluster, monkeypatch):
+    from servecast import _ray
+
+    serve = _ray._serve
+
+    def serve_or_die(study, version, job, *rest):
+        if "tensor: 2" in job:
+            os._exit(1)
+        return serve(study, version, job, *rest)
+
+    monkeypatch.setattr(_ray, "_serve", serve_or_die)
+    found = servecast.compare(**DEPLOYMENT, trace=ROWS, vary={"tp": [1, 2]}, ray=cluster.address)
+    assert [row["status"] for row in found.rows] == ["simulated", "failed"]
+    assert "its Ray worker died" in found.rows[1]["error"]
+
+
+def test_a_cluster_other_than_the_joined_one_is_refused(cluster):
+    from servecast._ray import connect
+
+    with connect(cluster.address), pytest.raises(servecast.Error, match="has joined"):
+        servecast.compare(**DEPLOYMENT, vary={"tp": [1, 2]}, ray="127.0.0.1:1")
+
+
 def test_a_node_that_is_killed_midway_changes_nothing(cluster, tmp_path, monkeypatch):
     """The first job that reaches the second node stays there until the node is killed."""
     from servecast import _ray

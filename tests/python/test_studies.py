@@ -129,3 +129,22 @@ def test_another_thread_runs_meanwhile_and_can_interrupt(study, arguments):
         timer.join()
         signal.signal(signal.SIGUSR1, previous)
     assert time.process_time() - started < 4
+
+
+def test_runs_on_different_rows_are_not_compared():
+    runs = [servecast.predict(**DEPLOYMENT, trace=rows) for rows in (ROWS, ROWS[:3])]
+    with pytest.raises(servecast.Error, match="different rows"):
+        servecast.compare(*runs)
+
+
+def test_an_interrupted_search_keeps_its_best_so_far():
+    endless = {"optimizer.algorithm": "exhaustive"}
+    load = {**LOAD, "requests": 2000}
+    ctrl_c = threading.Timer(3, signal.raise_signal, [signal.SIGINT])
+    ctrl_c.start()
+    try:
+        with pytest.raises(KeyboardInterrupt) as stop:
+            servecast.recommend(**DEPLOYMENT, **load, target="throughput", max_gpus=64, set=endless)
+    finally:
+        ctrl_c.cancel()
+    assert servecast.predict(stop.value.args[0].configurations[0]).summary["completed_requests"]

@@ -190,6 +190,10 @@ void Runner::run_remotely(std::span<const Job> jobs, std::vector<Outcome>& outco
   for (std::size_t i = 0; i < answers.size(); ++i) *awaited[i] = decode_outcome(answers[i]);
 }
 
+std::string lost_job(std::string cause) {
+  return encode(Outcome{Status::kFailed, std::move(cause)});
+}
+
 std::string serve_job(std::string_view job, Planner& planner, const Progress& progress) {
   return encode(
       attempt(Status::kRefused, [&] { return run_job(decode_job(job), planner, progress); }));

@@ -87,5 +87,7 @@ class Runner {
 /// absolute paths; the rest, and the answer, only the same version of servecast understands.
 std::string serve_job(std::string_view job, Planner& planner,
                       const Progress& progress = ignore_progress);
+/// The answer to a job whose process died.
+std::string lost_job(std::string cause);
 
 }  // namespace servecast::study

@@ -28,7 +28,8 @@ constexpr auto kFormats = std::to_array<const Format*>({
     &kMooncakeDelta,
     &kTable,
 });
-static_assert(std::ssize(kFormats) == std::ranges::count(kTraceFormatNames, ' '), "each name but auto");
+static_assert(std::ssize(kFormats) == std::ranges::count(kTraceFormatNames, ' '),
+              "each name but auto");
 
 bool is_general(TraceFormat format) {
   return format == TraceFormat::kMooncake || format == TraceFormat::kMooncakeDelta ||
