@@ -1,6 +1,6 @@
 #pragma once
 
-#include <initializer_list>
+#include <array>
 
 #include "cli/command_line.h"
 
@@ -8,7 +8,7 @@ namespace servecast::cli {
 
 /// The commands that `servecast` hands to `servecast-live`, so that it loads none of their
 /// libraries. live/commands.cpp defines them.
-inline constexpr std::initializer_list<Entry> kLiveCommands = {
+inline constexpr auto kLiveCommands = std::to_array<Entry>({
     {"serve", "Stand in for a deployment: its API, pace, metrics and KV events"},
     {"route", "Route requests to real servers, by any policy of predict"},
     {"observe", "Follow the KV events and hit rate of running servers"},
@@ -16,6 +16,6 @@ inline constexpr std::initializer_list<Entry> kLiveCommands = {
     {"up", "Start workers, a router and monitoring"},
     {"status", "Say which of those are ready"},
     {"down", "Stop them"},
-};
+});
 
 }  // namespace servecast::cli

@@ -9,7 +9,7 @@
 namespace servecast::cluster {
 namespace {
 
-using testing::ElementsAre;
+using ::testing::ElementsAre;
 
 Time at(double ms) { return Time(from_ms(ms)); }
 auto each(double ms) {

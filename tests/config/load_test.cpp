@@ -14,8 +14,8 @@
 namespace servecast::config {
 namespace {
 
-using testing::ElementsAre;
-using testing::HasSubstr;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
 using Strings = std::vector<std::string>;
 
 const std::string kEngine = "engine: {model: m, hardware: h}\n";
@@ -208,7 +208,7 @@ TEST(Flags, NameThemselvesInErrors) {
 }
 
 TEST(File, GivesLinesAndAFolderForPaths) {
-  const std::string folder = testing::TempDir() + "servecast-config-" + std::to_string(getpid());
+  const std::string folder = ::testing::TempDir() + "servecast-config-" + std::to_string(getpid());
   std::filesystem::create_directory(folder);
   std::ofstream(folder + "/beside.jsonl") << "{}";
   std::ofstream(folder + "/a.yaml") << kEngine << "traffic:\n  source: {paths: beside.jsonl}";

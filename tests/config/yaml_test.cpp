@@ -8,11 +8,11 @@
 namespace servecast::config {
 namespace {
 
-using testing::ElementsAre;
-using testing::HasSubstr;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
 using Kind = Value::Kind;
 
-class Yaml : public testing::Test {
+class Yaml : public ::testing::Test {
  protected:
   Value parse(std::string_view text) {
     return parse_yaml(text, {Place::named("a.yaml").source, 1}, warnings);

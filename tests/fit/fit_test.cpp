@@ -101,7 +101,7 @@ TEST(Score, ErrorsRankingAndIntervalsOfAWorkedExample) {
 TEST(Table, ABadCellIsNamed) {
   const Row row{"runs.csv:7", {{"isl", "1k"}}};
   EXPECT_THAT([&] { row.count("isl"); },
-              testing::ThrowsMessage<Error>(testing::StartsWith("runs.csv:7: isl must be")));
+              ::testing::ThrowsMessage<Error>(::testing::StartsWith("runs.csv:7: isl must be")));
 }
 
 TEST(PythonRandom, DrawsWhatPythonDraws) {

@@ -19,11 +19,13 @@ namespace servecast::io {
 namespace {
 
 namespace fs = std::filesystem;
-using testing::ElementsAre;
-using testing::HasSubstr;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
 using Contents = std::map<std::string, std::string>;
 
-auto fails_with(const std::string& text) { return testing::ThrowsMessage<Error>(HasSubstr(text)); }
+auto fails_with(const std::string& text) {
+  return ::testing::ThrowsMessage<Error>(HasSubstr(text));
+}
 
 /// Each row as `LINE:VALUE,VALUE,`, and each bad one as `LINE:bad`.
 std::vector<std::string> rows_of(const Input& input) {
@@ -44,7 +46,7 @@ std::vector<std::string> rows_of(const Input& input) {
 std::vector<std::string> rows_in(const std::string& text) { return rows_of({"rows", text}); }
 
 /// Runs each test in an empty working directory.
-class Files : public testing::Test {
+class Files : public ::testing::Test {
  protected:
   void SetUp() override {
     ASSERT_NE(::mkdtemp(folder_.data()), nullptr);
@@ -250,7 +252,7 @@ TEST_F(Files, AFailedWriteIsAnError) {
     ::setrlimit(RLIMIT_FSIZE, &small);
     folder.append("prediction.json", "too long");
   };
-  const bool failed = testing::Value(append_too_much, fails_with("cannot write prediction.json"));
+  const bool failed = ::testing::Value(append_too_much, fails_with("cannot write prediction.json"));
   ::setrlimit(RLIMIT_FSIZE, &limit);
   EXPECT_TRUE(failed);
   EXPECT_TRUE(fs::is_empty("."));
@@ -263,7 +265,7 @@ TEST_F(Files, AKilledRunLeavesOldResults) {
     folder.append("prediction.json", "new");
     std::raise(SIGKILL);
   };
-  EXPECT_EXIT(die_while_writing(), testing::KilledBySignal(SIGKILL), "");
+  EXPECT_EXIT(die_while_writing(), ::testing::KilledBySignal(SIGKILL), "");
   EXPECT_EQ(all_files(), (Contents{{"out/prediction.json", "old"}}));
 }
 

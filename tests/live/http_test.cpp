@@ -13,9 +13,9 @@ namespace servecast::live::http {
 namespace {
 
 using namespace std::chrono_literals;
-using testing::HasSubstr;
+using ::testing::HasSubstr;
 
-class Http : public testing::Test {
+class Http : public ::testing::Test {
  protected:
   Http() {
     server.post("/echo", [](const auto& exchange) {

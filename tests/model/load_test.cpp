@@ -10,9 +10,9 @@
 namespace servecast::model {
 namespace {
 
-using testing::AllOf;
-using testing::ElementsAre;
-using testing::HasSubstr;
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
 
 class Load : public ScratchTest {
  protected:

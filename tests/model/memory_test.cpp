@@ -7,8 +7,8 @@
 namespace servecast::model {
 namespace {
 
-using testing::AllOf;
-using testing::HasSubstr;
+using ::testing::AllOf;
+using ::testing::HasSubstr;
 
 Setup setup(std::string_view model, std::string_view gpu, Layout layout = {},
             Backend backend = Backend::kVllm,

@@ -13,8 +13,8 @@
 namespace servecast::report::html {
 namespace {
 
-using testing::ElementsAre;
-using testing::IsSupersetOf;
+using ::testing::ElementsAre;
+using ::testing::IsSupersetOf;
 
 constexpr Bins kFourSeconds{.start_ms = 0, .width_ms = 1000, .count = 4};
 constexpr std::nullopt_t kBlank = std::nullopt;

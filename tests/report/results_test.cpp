@@ -12,9 +12,9 @@ namespace servecast::report {
 namespace {
 
 using Json = nlohmann::json;
-using testing::HasSubstr;
-using testing::Not;
-using testing::StartsWith;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::StartsWith;
 
 std::string report_text(const Prediction& prediction, const JsonOptions& options = {}) {
   std::string text;

@@ -13,8 +13,8 @@
 namespace servecast::study {
 namespace {
 
-using testing::HasSubstr;
-using testing::ThrowsMessage;
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
 
 TEST(Change, IsNoiseIfAnotherSeedReversesIt) {
   const Figure before{100, {100, 100}};
@@ -32,11 +32,11 @@ TEST(Change, LeavesOutASeedThatFailed) {
   EXPECT_FALSE(change_between({100, {50, 100}}, {90, {std::nullopt, 91}})->is_within_noise);
 }
 
-class SavedComparison : public testing::Test {
+class SavedComparison : public ::testing::Test {
  protected:
   void TearDown() override { std::filesystem::remove_all(folder); }
 
-  const std::string folder = testing::TempDir() + "servecast-saved-comparison";
+  const std::string folder = ::testing::TempDir() + "servecast-saved-comparison";
 };
 
 TEST_F(SavedComparison, OpensAsItWasSaved) {

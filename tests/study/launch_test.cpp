@@ -20,7 +20,7 @@ using Settings = std::vector<std::string>;
 
 /// One run of two requests in Weka's format.
 std::string agent_trace() {
-  const std::string path = testing::TempDir() + "servecast-launch-agents.json";
+  const std::string path = ::testing::TempDir() + "servecast-launch-agents.json";
   std::ofstream(path) << R"({"id": "a", "models": ["m"], "block_size": 16, "hash_id_scope": "local",
     "requests": [{"t": 0, "type": "n", "model": "m", "in": 16, "out": 2, "hash_ids": [1]},
                  {"t": 9, "type": "n", "model": "m", "in": 32, "out": 2, "hash_ids": [1, 2]}]})";
@@ -74,7 +74,7 @@ std::set<std::string> keys_with_flags() {
     for (const std::string& setting : settings)
       inputs.overrides.push_back(
           setting.starts_with("W.") ? "engine.workers.aggregated" + setting.substr(1) : setting);
-    SCOPED_TRACE(testing::PrintToString(settings));
+    SCOPED_TRACE(::testing::PrintToString(settings));
     const config::Scenario scenario = config::load_scenario(inputs);
     for (const LaunchTarget target : {LaunchTarget::kScript, LaunchTarget::kDynamo})
       for (const std::string& key : write_launch(scenario, target).keys)
@@ -95,7 +95,7 @@ TEST(Launch, EveryKeyHasAFlagOrAReasonWhyNot) {
         forgotten.push_back(key);
     }
   }
-  EXPECT_THAT(forgotten, testing::IsEmpty())
+  EXPECT_THAT(forgotten, ::testing::IsEmpty())
       << "Give each a flag, and a value in scenarios(); or name it in study/launch/no_flag.cpp";
 }
 

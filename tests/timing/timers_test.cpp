@@ -9,7 +9,7 @@
 namespace servecast::timing {
 namespace {
 
-using testing::HasSubstr;
+using ::testing::HasSubstr;
 
 model::Setup setup(std::string_view name, std::string_view gpu, model::Layout layout = {},
                    Backend backend = Backend::kVllm) {
@@ -121,7 +121,7 @@ TEST(Fitted, StaysWithinAFactorOfTheRoofline) {
     const double weights = model::count_parameters(qwen.model).total - 2.0 * 151'936 * 4096;
     const double context = 1e6;
     const double bytes = 2 * weights + context * cache_geometry(qwen.model, {}).bytes_per_token();
-    const auto above_by_less_than_twice = testing::AllOf(testing::Gt(1), testing::Lt(2));
+    const auto above_by_less_than_twice = ::testing::AllOf(::testing::Gt(1), ::testing::Lt(2));
     EXPECT_THAT(
         fitted_ms(qwen, decodes(64, context)) / (bytes / qwen.gpu.memory_gb_per_second / 1e6),
         above_by_less_than_twice)
@@ -242,9 +242,10 @@ TEST(Fitted, EveryConstantMatters) {
 
 TEST(Fitted, UnmeasuredSetupsAreCalledExtrapolation) {
   EXPECT_EQ(extrapolation(setup("Qwen3-32B", "h200")), std::nullopt);
-  EXPECT_THAT(extrapolation(setup("Qwen3-32B", "mi300x")), testing::Optional(HasSubstr("mi300x")));
+  EXPECT_THAT(extrapolation(setup("Qwen3-32B", "mi300x")),
+              ::testing::Optional(HasSubstr("mi300x")));
   EXPECT_THAT(extrapolation(setup("Qwen3-235B-A22B-NVFP4", "h200")),
-              testing::Optional(HasSubstr("nvfp4 weights with 16-bit math")));
+              ::testing::Optional(HasSubstr("nvfp4 weights with 16-bit math")));
 }
 
 }  // namespace

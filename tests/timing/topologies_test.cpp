@@ -9,8 +9,8 @@
 namespace servecast::timing {
 namespace {
 
-using testing::HasSubstr;
-using testing::ThrowsMessage;
+using ::testing::HasSubstr;
+using ::testing::ThrowsMessage;
 
 constexpr std::string_view kMoe = "Qwen/Qwen3-30B-A3B";
 constexpr std::string_view kVisual = "Qwen/Qwen3-VL-8B-Instruct";

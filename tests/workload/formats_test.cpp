@@ -11,9 +11,9 @@
 namespace servecast::workload {
 namespace {
 
-using testing::Contains;
-using testing::ElementsAre;
-using testing::HasSubstr;
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
 
 struct Sample {
   TraceFormat format;

@@ -11,10 +11,10 @@
 namespace servecast::workload {
 namespace {
 
-using testing::Contains;
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::Not;
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::Not;
 
 auto warns(const std::string& text) { return Contains(HasSubstr(text)); }
 Texts warnings_of(const std::string& text) { return load(text).notes.warnings; }

@@ -12,9 +12,9 @@
 namespace servecast::workload {
 namespace {
 
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::IsEmpty;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
 
 LoadedTrace load_rows(const std::string& text, const TraceOptions& options = {.block_size = 16}) {
   return read_trace(std::vector<io::Input>{{"t.jsonl", text}}, options);
@@ -56,7 +56,7 @@ Texts serve(const Traffic& traffic, Status first_status = Status::kCompleted) {
     cached.push_back(tree.prefix(request.tokens, request.tokens.length));
     running.emplace(request.arrival + from_ms(10), request);
     log.push_back(workload->identity(request.session, request.turn).session + "@" +
-                  testing::PrintToString(to_ms(request.arrival)) + " " +
+                  ::testing::PrintToString(to_ms(request.arrival)) + " " +
                   std::to_string(request.prompt_tokens) + "/" + std::to_string(shared));
   }
   for (const Path path : cached) tree.release(path.edge);

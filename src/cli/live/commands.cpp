@@ -13,7 +13,7 @@ void run_program(int argc, char** argv) {
       {"metrics", define_metrics}, {"up", define_up},       {"status", define_status},
       {"down", define_down},
   };
-  std::vector<Entry> commands = kLiveCommands;
+  std::vector<Entry> commands(kLiveCommands.begin(), kLiveCommands.end());
   for (Entry& entry : commands) entry.define = definitions.at(entry.name);
   run_command_line(argc, argv, commands);
 }
