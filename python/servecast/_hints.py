@@ -220,7 +220,10 @@ class HintsTransport(_Transport):
     def _sender(self, request: Request, kind: str) -> Any:
         with self._lock:
             if self._inner is None:
-                self._inner = getattr(_library_of(request), kind)()
+                library = _library_of(request)
+                # The pool of OpenAI's client. The library's own would hold back all but 100 calls.
+                limits = library.Limits(max_connections=1000, max_keepalive_connections=100)
+                self._inner = getattr(library, kind)(limits=limits)
             return self._inner
 
     @staticmethod

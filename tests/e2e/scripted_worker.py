@@ -30,8 +30,13 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.flush()
 
     def do_GET(self):
-        pages = {"/health": {}, "/v1/models": {"data": [{"id": "m"}]}, "/metrics": self.server.page}
-        self.reply(self.server.health if self.path == "/health" else 200, pages[self.path])
+        worker = self.server
+        pages = {
+            "/health": (worker.health, {}),
+            "/v1/models": (worker.listing, {"data": [{"id": worker.model}]}),
+            "/metrics": (200, worker.page),
+        }
+        self.reply(*pages[self.path])
 
     def do_POST(self):
         worker = self.server
@@ -42,6 +47,8 @@ class Handler(BaseHTTPRequestHandler):
             return
         worker.seen.append((self.path, self.headers, raw))
         script = worker.script | body.get("script", {})
+        if script.get("crash"):
+            worker.stop()
         if script.get("hold"):
             worker.gate.acquire()
         if body.get("stream"):
@@ -79,7 +86,8 @@ class Worker(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script = {}
-        self.health = 200
+        self.health = self.listing = 200
+        self.model = "m"
         self.page = ""
         self.tls = None
         self.seen = []

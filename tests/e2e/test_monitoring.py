@@ -118,6 +118,11 @@ def history():
         bucket = f"{FRONT}{name}_seconds_bucket{{{router},le="
         series[f'{bucket}"{low}"}}'] = lambda t: min(t, 300)
         series[f'{bucket}"{high}"}}'] = series[f'{bucket}"+Inf"}}'] = lambda t: t
+    # Another stack, where one request in twenty is streamed.
+    for name, every in ((FRONT, 20), ("vllm:", 1)):
+        for bound in ("1", "+Inf"):
+            bucket = f'{name}time_to_first_token_seconds_bucket{{job="agents",le="{bound}"}}'
+            series[bucket] = lambda t, n=every: t // n if t >= 500 else None
     points = [(name, at(t), EPOCH + t) for name, at in series.items() for t in range(0, 601, 10)]
     return "".join(f"{name} {v} {t}\n" for name, v, t in points if v is not None) + "# EOF\n"
 
@@ -169,6 +174,18 @@ def test_figures_are_of_the_window_alone_and_summed_over_workers(window):
     assert (figures["queued_requests"], figures["sglang_queue_depth"]) == (0, None)
     assert figures["errors"] == []
     assert window(400, 500)["ttft_p50"] == pytest.approx(1.5)
+
+
+def test_a_window_longer_than_the_data_is_named(window):
+    (problem,) = window(-170, 30)["errors"]
+    assert "cover only 30." in problem
+
+
+def test_percentiles_come_from_whoever_saw_most_and_few_samples_are_named(window):
+    figures = window(500, 600, "--label", "job=agents")
+    assert (figures["sources"]["ttft_p95"][:5], figures["errors"]) == ("vllm:", [])
+    (problem,) = window(500, 510, "--label", "job=agents")["errors"]
+    assert problem.endswith("TTFT are too few for its percentiles and the score: 10.")
 
 
 def test_settling_counts_up_to_the_next_scrape(window):

@@ -3,6 +3,7 @@
 import msgpack
 import pytest
 import zmq
+from route_client import call
 from stand_in import BLOCK, StandIn, cached, deployment, tokens
 
 EVENTS = ("--kv-events", "tcp://127.0.0.1:0")
@@ -112,3 +113,13 @@ def test_it_can_connect_to_a_subscriber_that_listens(servecast, sockets):
         while not subscriber.poll(20):
             server.ask("/flush_cache")
         assert events_of([subscriber.recv_multipart()]) == [{"type": "AllBlocksCleared"}]
+
+
+def test_a_session_that_is_not_utf8_does_not_spoil_its_batch(servecast, sockets):
+    with StandIn(servecast, None, *EVENTS) as server:
+        _, replay_endpoint = server.next_source()
+        for word, session in [("one ", b"jos\xe9"), ("two ", ("a" + "é" * 200).encode())]:
+            body = {"prompt": word * 99, "max_tokens": 1}
+            assert call(server, body, {"x-session-id": session}, "/v1/completions").status == 200
+        names = {event.get("session_id") for event in events_of(replay(sockets, replay_endpoint))}
+    assert {name[:7] for name in names if name} == {r"jos\xe9", "a" + "é" * 6}

@@ -7,9 +7,11 @@ import subprocess
 import sys
 import urllib.error
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from live import wait_until
+from route_client import call, chat
 from stack import MODEL, STAND_INS, complete, stack, status
 
 ALONE = "--no-monitoring"
@@ -76,6 +78,13 @@ def test_a_fault_befalls_the_worker_that_it_names(servecast):
     with stack(servecast, ALONE, *STAND_INS, "--gpus", "0,1", "--set", fault, "--ready-timeout", 5):
         wait_until(lambda: status(servecast)["worker-1"]["state"] == "unready")
         assert status(servecast)["worker-0"]["state"] == "ready"
+
+
+def test_a_stack_records_under_a_name_of_its_own(servecast):
+    with stack(servecast, ALONE, *STAND_INS, "--served-model-name", "m", "--record", "a.jsonl"):
+        port = int(status(servecast)["router"]["url"].rpartition(":")[2])
+        assert call(SimpleNamespace(port=port), chat(max_tokens=3)).status == 200
+    assert json.loads((servecast.folder / "a.jsonl").read_text())["output_length"] == 3
 
 
 def test_a_deployment_of_two_pools_is_one_worker(servecast):

@@ -173,3 +173,13 @@ def test_bad_options_are_named(options, message):
 def test_the_package_imports_no_http_library():
     script = "import servecast, sys; print([name for name in sys.modules if 'httpx' in name])"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=PACKAGE.parent) == b"[]\n"
+
+
+@pytest.mark.parametrize("library", [httpx, httpx2])
+def test_it_allows_as_many_connections_as_the_openai_client(url, library, monkeypatch):
+    given, real = [], library.HTTPTransport
+    monkeypatch.setattr(
+        library, "HTTPTransport", lambda limits: given.append(limits) or real(limits=limits)
+    )
+    client_of(url, library).chat.completions.create(**CHAT)
+    assert given[0].max_connections == openai.DEFAULT_CONNECTION_LIMITS.max_connections

@@ -81,6 +81,8 @@ void add_stack_workers(Command& command, live::stack::Options& options) {
     number_of("--speedup", text, 0.001, 10'000);
     options.speedup = text;
   });
+  command.option("--served-model-name", "NAME", "Of stand-ins, as in serve",
+                 [&](const std::string& name) { options.model_name = name; });
   command.option("--kv-block-size", "TOKENS", "Of the workers and the router",
                  [&](const std::string& text) {
                    options.inputs.overrides.push_back(
@@ -108,6 +110,8 @@ void add_stack_ports(Command& command, live::stack::Options& options) {
 void run_up(live::stack::Options& options, const std::string& path) {
   if (!options.has_monitoring && (options.prometheus_port || options.grafana_port))
     fail_usage("--prometheus-port and --grafana-port have no effect with --no-monitoring");
+  if (options.worker_command && options.model_name)
+    fail_usage("--served-model-name is for stand-ins; put it in --worker-command instead");
   options.tell = [](std::string_view line) { print_message(std::string(line) + "\n"); };
   options.check = DeferredInterrupt::check;
   StateFolder folder(path);
@@ -140,6 +144,8 @@ void define_up(Command& command) {
   add_state_dir(command, *path);
   command.flag("--no-monitoring", "Start neither Prometheus nor Grafana",
                [options] { options->has_monitoring = false; });
+  command.option("--record", "FILE", "The router writes a trace for predict, as in route",
+                 [options](const std::string& file) { options->record_file = file; });
   add_stack_workers(command, *options);
   add_inputs(command, options->inputs);
   add_server_options(command, options->router);
@@ -150,6 +156,7 @@ void define_up(Command& command) {
 void define_status(Command& command) {
   const auto path = std::make_shared<std::string>();
   const auto json = std::make_shared<bool>();
+  command.examples("Example:\n  servecast status --format json");
   add_state_dir(command, *path);
   add_format(command, *json);
   command.on_run([path, json] { run_status(*path, *json); });
@@ -158,6 +165,7 @@ void define_status(Command& command) {
 void define_down(Command& command) {
   const auto teardown = std::make_shared<live::stack::Teardown>();
   const auto path = std::make_shared<std::string>();
+  command.examples("Example:\n  servecast down --keep-monitoring");
   add_state_dir(command, *path);
   command.flag("--keep-monitoring", "Leave Prometheus and Grafana running, for the next up too",
                [teardown] { teardown->keeps_monitoring = true; });

@@ -16,6 +16,8 @@ namespace {
 /// Under the 5 s after which vLLM and SGLang close an idle connection.
 constexpr Duration kIdleLinkTimeout = std::chrono::seconds(4);
 constexpr Duration kConnectTimeout = std::chrono::seconds(5);
+/// A server that closes later than this after a request was not closing an idle connection.
+constexpr Duration kLongestCrossing = std::chrono::seconds(1);
 
 }  // namespace
 
@@ -121,12 +123,15 @@ class Client::Link final : public Call,
 
   void on_closed(std::string_view error) override {
     const std::shared_ptr<Link> alive = shared_from_this();
-    if (!socket_->has_connected()) {
+    if (socket_->has_lacked_resources()) {
+      fail(Failure::Kind::kShortage, error);
+    } else if (!socket_->has_connected()) {
       fail(Failure::Kind::kUnreachable, error.empty() ? "the connection was closed" : error);
     } else if (receiver_ && error.empty() && parser_.ends_at_close()) {
       finish();
     } else {
-      fail(was_idle_ && !has_heard_ ? Failure::Kind::kStale : Failure::Kind::kBroken,
+      const bool is_stale = was_idle_ && !has_heard_ && loop_.now() - heard_at_ < kLongestCrossing;
+      fail(is_stale ? Failure::Kind::kStale : Failure::Kind::kBroken,
            error.empty() ? "the connection was closed" : error);
     }
   }
@@ -184,7 +189,8 @@ class Client::Fetch final : private Receiver {
       send(client_.open_link());
     } else {
       finish({.error = std::string(failure.reason),
-              .is_unreachable = failure.kind == Failure::Kind::kUnreachable});
+              .is_unreachable = failure.kind == Failure::Kind::kUnreachable,
+              .is_shortage = failure.kind == Failure::Kind::kShortage});
     }
   }
 

@@ -30,7 +30,8 @@ struct Outgoing {
 struct Failure {
   enum class Kind : std::uint8_t {
     kUnreachable,  ///< nothing was sent
-    kStale,        ///< a connection that had been idle closed before any answer
+    kShortage,     ///< likewise, but for want of descriptors, ports or memory on this side
+    kStale,        ///< a connection that had been idle closed at once, before any answer
     kBroken,
     kTimeout,
   };
@@ -68,6 +69,7 @@ struct Reply {
   std::string body{};
   std::string error{};
   bool is_unreachable = false;
+  bool is_shortage = false;
 };
 
 /// Sends requests to one server, over connections that it keeps alive. It follows no redirect and

@@ -141,6 +141,8 @@ void Connection::dispatch() {
     exchange->refuse(refusal);
   } catch (const Error& error) {
     exchange->refuse({400, error.what()});
+  } catch (const std::exception& error) {  // such as a lack of memory: the other requests go on
+    exchange->refuse({500, fmt::format("the server failed: {}", error.what())});
   }
 }
 

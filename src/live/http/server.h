@@ -32,7 +32,7 @@ struct ServerOptions {
 class Server {
  public:
   /// It is called once the request is whole, and may keep the exchange to answer later. A
-  /// `Refusal` that it throws is sent; so is an `Error`, as a 400.
+  /// `Refusal` that it throws is sent; so is an `Error`, as a 400, and any other as a 500.
   using Handler = std::function<void(const std::shared_ptr<Exchange>&)>;
   enum class Access : std::uint8_t { kGuarded, kOpen };
 

@@ -26,6 +26,7 @@ struct Figure {
   std::optional<double> value{};
   std::string source{};  ///< the series that it comes from
   Values series{};
+  std::optional<double> samples{};  ///< behind a percentile
 };
 
 struct Collection {
@@ -33,7 +34,8 @@ struct Collection {
   std::vector<Instant> row_ends;
   std::vector<std::string> problems;
 
-  std::optional<double> value(std::string_view name) const;
+  const Figure& figure(std::string_view name) const;
+  std::optional<double> value(std::string_view name) const { return figure(name).value; }
 };
 
 /// Throws a run error if Prometheus cannot be asked.

@@ -74,6 +74,14 @@ std::string growth(std::string_view series, std::string_view matchers, Span wind
       fmt::format("{}{{{}}}", series, matchers), fmt::format("{}ms", window.count()));
 }
 
+/// Selects a series or more of each router and worker.
+std::string any_server(std::string_view matchers) {
+  return fmt::format(R"({{__name__=~"{}",{}}})",
+                     "dynamo_(frontend|component)_requests_total|vllm:num_requests_running|sglang:"
+                     "num_running_reqs",
+                     matchers);
+}
+
 }  // namespace
 
 const std::vector<Field>& fields() {
@@ -110,11 +118,18 @@ std::string query_of(const Formula& formula, std::string_view matchers, const Wi
                      length.count(), std::max(length / looks, Span(1)).count());
 }
 
+std::string samples_query(std::string_view buckets, std::string_view matchers, Span window) {
+  return "sum" + growth(buckets, fmt::format(R"(le="+Inf",{})", matchers), window);
+}
+
+std::string coverage_query(std::string_view matchers, Span window) {
+  const Span step = std::max(window / 1000, Span(1));
+  return fmt::format("count_over_time(count({})[{}ms:{}ms]) / {}", any_server(matchers),
+                     window.count(), step.count(), window / step);
+}
+
 std::string oldest_scrape_query(std::string_view matchers) {
-  return fmt::format(R"(min(timestamp(up) and on (job, instance) {{__name__=~"{}",{}}}))",
-                     "dynamo_(frontend|component)_requests_total|vllm:num_requests_running|sglang:"
-                     "num_running_reqs",
-                     matchers);
+  return fmt::format("min(timestamp(up) and on (job, instance) {})", any_server(matchers));
 }
 
 }  // namespace servecast::live::metrics

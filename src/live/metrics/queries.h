@@ -39,6 +39,12 @@ std::string label_matcher(std::string_view text);
 /// PromQL for the window that ends when it is evaluated. `matchers` are joined by commas.
 std::string query_of(const Formula& formula, std::string_view matchers, const Windows& windows);
 
+/// PromQL for how many observations of the window the buckets of a histogram hold.
+std::string samples_query(std::string_view buckets, std::string_view matchers, Span window);
+
+/// PromQL for the share of the window in which any router or worker was being scraped.
+std::string coverage_query(std::string_view matchers, Span window);
+
 /// PromQL for the earliest of the times at which each router and worker was last scraped.
 std::string oldest_scrape_query(std::string_view matchers);
 

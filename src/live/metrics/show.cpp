@@ -27,11 +27,14 @@ std::string as_text(const Question& question, const Collection& collection, bool
                             report::time_span((question.end - question.start).count()),
                             iso_time(question.start)));
   page.gap();
-  page.row("", std::to_array<std::string>({"p50", "p95", "p99"}), {}, report::Page::Style::kFaint);
+  page.row("", std::to_array<std::string>({"p50", "p95", "p99", "samples"}), {},
+           report::Page::Style::kFaint);
   for (const auto& [label, stem] : {std::pair("TTFT", "ttft_p"), std::pair("ITL", "itl_p")}) {
     std::vector<std::string> cells;
     for (const int percentile : {50, 95, 99})
       cells.push_back(spell(fmt::format("{}{}", stem, percentile), spell_seconds));
+    const std::optional<double> samples = collection.figure(fmt::format("{}50", stem)).samples;
+    cells.push_back(fmt::format("{:.0f}", samples.value_or(0)));
     page.row(label, cells);
   }
   page.gap();

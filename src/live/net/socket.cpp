@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <openssl/ssl.h>
 
+#include <algorithm>
 #include <array>
 #include <boost/asio/connect.hpp>
 #include <boost/asio/io_context.hpp>
@@ -79,14 +80,17 @@ struct Socket::State : std::enable_shared_from_this<State> {
       if (is_name) SSL_set_tlsext_host_name(tls->native_handle(), host.c_str());
     }
     if (!is_name) {
+      is_ipv4 = address.is_v4();
       socket.async_connect({address, port}, then([this] { shake_hands(); }));
       return;
     }
     resolver.emplace(socket.get_executor());
-    resolver->async_resolve(host, std::to_string(port), then([this](const auto& found) {
-                              asio::async_connect(socket, found,
-                                                  then([this](const auto&) { shake_hands(); }));
-                            }));
+    resolver->async_resolve(
+        host, std::to_string(port), then([this](const auto& found) {
+          is_ipv4 = std::ranges::all_of(
+              found, [](const auto& entry) { return entry.endpoint().address().is_v4(); });
+          asio::async_connect(socket, found, then([this](const auto&) { shake_hands(); }));
+        }));
   }
 
   void shake_hands() {
@@ -183,7 +187,19 @@ struct Socket::State : std::enable_shared_from_this<State> {
     owner->on_sent();
   }
 
-  void fail(const error_code& error) {
+  bool is_shortage(const error_code& error) const {
+    namespace errc = boost::system::errc;
+    // Over IPv6 the last can also mean that this machine has no such address at all.
+    return error == errc::too_many_files_open || error == errc::too_many_files_open_in_system ||
+           error == errc::no_buffer_space || error == errc::not_enough_memory ||
+           (is_ipv4 && error == errc::address_not_available);
+  }
+
+  void fail(error_code error) {
+    // Connecting by name hides a lack of descriptors behind other errors.
+    if (error_code cause; !socket.is_open() && is_shortage(socket.open(tcp::v4(), cause)))
+      error = cause;
+    has_lacked_resources = !has_connected && is_shortage(error);
     close();
     owner->on_closed(error == asio::error::eof ? "" : error.message());
   }
@@ -204,6 +220,8 @@ struct Socket::State : std::enable_shared_from_this<State> {
   std::size_t position = 0;  // in `sending`
   std::uint64_t sent = 0;
   bool has_connected = false;
+  bool has_lacked_resources = false;
+  bool is_ipv4 = false;
   bool is_reading = false;
   bool is_paused = false;
   bool is_flush_due = false;
@@ -230,6 +248,8 @@ void Socket::start(Owner& owner) {
 }
 
 bool Socket::has_connected() const { return state_->has_connected; }
+
+bool Socket::has_lacked_resources() const { return state_->has_lacked_resources; }
 
 void Socket::write(std::string_view bytes) {
   state_->waiting += bytes;

@@ -38,6 +38,8 @@ class Socket {
 
   void start(Owner& owner);
   bool has_connected() const;
+  /// It failed to connect for want of a descriptor, a port or memory here, whatever the peer does.
+  bool has_lacked_resources() const;
 
   /// What one callback of the loop writes goes out in one system call, when it returns.
   void write(std::string_view bytes);

@@ -63,6 +63,7 @@ class Tester {
     while (!reply) loop_.run();
     const std::string url = client_.url().text().append(target);
     if (reply->status == 0) fail_run("cannot reach {}: {}", url, reply->error);
+    if (reply->status == 401) fail_run("{} answered 401; give its key with --api-key", url);
     simdjson::dom::element root;
     if (reply->status != 200 || parser_.parse(reply->body).get(root) != simdjson::SUCCESS)
       fail_run("{} answered {}: {}", url, reply->status, printable(reply->body));

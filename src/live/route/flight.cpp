@@ -66,6 +66,8 @@ void Flight::start() {
       return;
     }
     hub_.meters.disconnected.Increment();
+    if (proxy_.recorder_ && stage_ == Stage::kSent && endpoint_ != Endpoint::kOther)
+      proxy_.recorder_->add_unanswered(arrival_, inquiry_);
     leave(Fate::kCanceled);
     end(Ending::kCancelled);
   };
@@ -168,18 +170,20 @@ void Flight::on_decision(const routing::Decision& decision) {
 void Flight::send(bool on_new_connection) {
   stage_ = Stage::kSent;
   sent_at_ = hub_.loop.now();
+  is_resent_ = on_new_connection;
   const http::Request& request = exchange_->request;
   const std::string rank =
       seat_.worker->ranks().size() > 1 ? std::to_string(seat_.rank->number) : "";
   const auto headers = forwarded(request.headers, {{"authorization", proxy_.worker_authorization_},
                                                    {"x-data-parallel-rank", rank}});
-  call_ = &seat_.worker->client().send({request.method, request.path(), headers,
+  call_ = &seat_.worker->client().send({request.method, request.target, headers,
                                         request.method == "GET" ? std::string_view() : request.body,
                                         hub_.options.worker_timeout, on_new_connection},
                                        *this);
 }
 
 void Flight::on_head(const http::Head& head) {
+  seat_.worker->check_key(head.status);
   if (blames_worker(head.status) && can_retry()) {
     retry();
     return;
@@ -234,18 +238,16 @@ void Flight::on_end() {
 
 void Flight::on_failure(const http::Failure& failure) {
   call_ = nullptr;
-  Worker& worker = *seat_.worker;
   if (answer_.has_said_done()) {
     on_end();
   } else if (failure.kind == Cause::kStale) {
     send(true);
   } else if (failure.kind == Cause::kUnreachable) {
-    // It costs no retry, since the worker is then out of the running.
-    failed_on_ = seat_.rank->target;
-    leave(Fate::kFailed);
-    worker.mark_down(failure.reason);
-    hub_.meters.retries.Increment();
-    submit();
+    on_unreachable(failure.reason);
+  } else if (failure.kind == Cause::kShortage) {
+    seat_.worker->note_shortage(failure.reason);
+    leave(Fate::kCanceled);
+    refuse({529, "the router cannot open another connection: " + std::string(failure.reason)});
   } else if (failure.kind == Cause::kBroken && stage_ == Stage::kSent && can_retry()) {
     retry();
   } else {
@@ -253,6 +255,23 @@ void Flight::on_failure(const http::Failure& failure) {
     refuse({failure.kind == Cause::kTimeout ? 504 : 502,
             "the worker failed: " + std::string(failure.reason)});
   }
+}
+
+// It costs no retry, since the worker is then out of the running. But a request that the worker
+// had been sent may be what killed it, and must not go on to kill them all.
+void Flight::on_unreachable(std::string_view reason) {
+  Worker& worker = *seat_.worker;
+  const bool goes_on = !is_resent_ || can_retry();
+  failed_on_ = seat_.rank->target;
+  leave(Fate::kFailed);
+  worker.mark_down(reason);
+  if (!goes_on) {
+    refuse({502, "the worker failed: the connection was closed"});
+    return;
+  }
+  if (is_resent_) ++retries_;
+  hub_.meters.retries.Increment();
+  submit();
 }
 
 void Flight::on_change(const Worker& worker) {

@@ -50,6 +50,7 @@ class Flight final : private http::Receiver {
   void on_end() override;
   void on_failure(const http::Failure& failure) override;
 
+  void on_unreachable(std::string_view reason);
   void begin_answer();
   bool can_retry() const;
   void retry();
@@ -78,6 +79,7 @@ class Flight final : private http::Receiver {
   // Of the current attempt.
   Roster::Seat seat_;
   Time sent_at_{};
+  bool is_resent_ = false;  // to the same worker, which may have read it the first time
   http::Call* call_ = nullptr;
   http::Head head_;
   AnswerReader answer_;

@@ -18,6 +18,9 @@ using simdjson::dom::element_type;
 constexpr std::size_t kMaxModelBytes = 256;
 /// What an image or a sound stands for, whatever the size of its encoding.
 constexpr std::size_t kMediaTokens = 256;
+/// Of one request. Further parts stand for their hash alone, or a small body could swell 70 times.
+constexpr int kMostPaddedMedia = 1024;
+constexpr int kMostRecordedChoices = 128;
 
 /// What goes into a chat template, or says how to apply it.
 constexpr auto kTokenizerFields = std::to_array<std::string_view>(
@@ -31,19 +34,19 @@ bool is_media(simdjson::dom::object part) {
 }
 
 /// All the text in `value`, in order, so that a conversation that grows keeps its beginning.
-void append_text(Json value, std::string& text) {
+void append_text(Json value, std::string& text, int& media) {
   if (value.type() == element_type::STRING) {
     text.append(value.get_string().value_unsafe()).push_back('\n');
   } else if (simdjson::dom::array items; value.get(items) == SUCCESS) {
-    for (const Json item : items) append_text(item, text);
+    for (const Json item : items) append_text(item, text, media);
   } else if (simdjson::dom::object fields; value.get(fields) == SUCCESS) {
     if (is_media(fields)) {
       text += std::to_string(hash_name(simdjson::minify(value)));
-      text.append(kMediaTokens * kBytesPerToken, ' ');
+      if (++media <= kMostPaddedMedia) text.append(kMediaTokens * kBytesPerToken, ' ');
       return;
     }
     for (const auto [name, field] : fields)
-      if (name != "type" && name != "cache_control") append_text(field, text);
+      if (name != "type" && name != "cache_control") append_text(field, text, media);
   }
 }
 
@@ -96,6 +99,15 @@ std::string tokenize_request(simdjson::dom::object body) {
   return request + "}";
 }
 
+void read_extent(simdjson::dom::object body, Inquiry& inquiry) {
+  std::int64_t count = 0;
+  if (body["n"].get(count) == SUCCESS)
+    inquiry.choices = static_cast<int>(std::clamp<std::int64_t>(count, 1, kMostRecordedChoices));
+  if (body["max_completion_tokens"].get(count) == SUCCESS ||
+      body["max_tokens"].get(count) == SUCCESS)
+    inquiry.max_tokens = static_cast<Tokens>(std::clamp<std::int64_t>(count, 1, kMaxRequestTokens));
+}
+
 void read_carriers(const http::Request& request, simdjson::dom::object body, Inquiry& inquiry) {
   std::string_view salt = text_or_empty(body["cache_salt"]);
   if (Json nvext; body["nvext"].get(nvext) == SUCCESS && !nvext.is_null()) {
@@ -123,13 +135,13 @@ std::uint64_t hash_tokens(std::span<const std::uint32_t> tokens, std::uint64_t s
 
 Inquiry PromptReader::read(const http::Request& request) {
   simdjson::dom::object body;
-  if (const simdjson::error_code error = parse_json(request.body, true).get(body))
-    throw http::Refusal(
-        400, std::string("the body is not a JSON object: ") + simdjson::error_message(error));
+  if (parse_json(request.body, true).get(body) != SUCCESS)
+    throw http::Refusal(400, "the body is not a well-formed JSON object in UTF-8");
   Inquiry inquiry;
   if (const std::string_view model = text_or_empty(body["model"]); model.size() <= kMaxModelBytes)
     inquiry.model = model;
   if (body["stream"].get(inquiry.streams) != SUCCESS) inquiry.streams = false;
+  read_extent(body, inquiry);
   read_carriers(request, body, inquiry);
 
   if (read_token_ids(body["nvext"]["token_data"], tokens_) ||
@@ -142,8 +154,9 @@ Inquiry PromptReader::read(const http::Request& request) {
   // Chat templates put the tools first.
   if (Json tools; body["tools"].get(tools) == SUCCESS && tools.is_array())
     text_ += simdjson::minify(tools);
+  int media = 0;
   for (const std::string_view name : {"messages", "prompt", "input"})
-    if (Json value; body[name].get(value) == SUCCESS) append_text(value, text_);
+    if (Json value; body[name].get(value) == SUCCESS) append_text(value, text_, media);
   // Each adapter has a cache of its own, and a model's name is how a request chooses one.
   inquiry.prompt = prompt_of_text(text_, run_length_, inquiry.salt + hash_name(inquiry.model));
   if (wants_tokens_) inquiry.to_tokenize = tokenize_request(body);

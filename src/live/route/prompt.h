@@ -31,6 +31,8 @@ std::uint64_t hash_tokens(std::span<const std::uint32_t> tokens, std::uint64_t s
 struct Inquiry {
   std::string model{};
   bool streams = false;
+  int choices = 1;
+  Tokens max_tokens = kMaxRequestTokens;
   Prompt prompt{};
   std::uint64_t salt = 0;
   /// The body for a worker's `/tokenize`, if that is wanted and can help.

@@ -138,11 +138,27 @@ void Proxy::for_each_flight(Action action) {
 
 void Proxy::on_change(const Worker& worker) {
   open_workers_ = roster_.count_open();
+  if (worker.takes_requests()) compare_models(worker);
   if (is_ready()) workers_needed_ = 1;
   for_each_flight([&](Flight& flight) { flight.on_change(worker); });
   stir();
   if (is_awaiting_workers_ && std::ranges::all_of(roster_.workers(), &Worker::was_checked))
     hub_.loop.stop();
+}
+
+// Neither is kept out, as nothing tells which of the two is the stray one.
+void Proxy::compare_models(const Worker& worker) {
+  const std::vector<std::string>& models = worker.models();
+  for (const Worker& other : roster_.workers()) {
+    if (!other.takes_requests() || models.empty() || other.models().empty() ||
+        std::ranges::find_first_of(models, other.models()) != models.end())
+      continue;
+    hub_.options.log(fmt::format(
+        "warning: {} serves {} but {} serves {}; any request may go to either, so take one out",
+        worker.address().name(), printable(models.front()), other.address().name(),
+        printable(other.models().front())));
+    return;
+  }
 }
 
 void Proxy::stir() {

@@ -36,6 +36,7 @@ class Proxy {
 
   bool is_ready() const { return open_workers_ >= workers_needed_; }
   void on_change(const Worker& worker);
+  void compare_models(const Worker& worker);
   /// Lets waiting requests go, if they now can, once the current callback has returned.
   void stir();
   void release_waiting();

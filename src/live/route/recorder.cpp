@@ -55,19 +55,37 @@ Recorder::Recorder(Loop& loop, const std::string& path, Tokens run_length,
 Recorder::~Recorder() { flush(); }
 
 void Recorder::add(Time arrival, const Inquiry& inquiry, const AnswerReader& answer) {
-  if (!file_.is_open()) return;
   const Prompt& prompt = inquiry.prompt;
   const std::optional<Tokens> counted = answer.usage().prompt;
   if (!estimate_ratio_ && !prompt.is_exact && prompt.length > kTraceBlock)
     estimate_ratio_ =
         std::clamp(1.0 * prompt.length / std::max(1, counted.value_or(prompt.length)), 0.25, 4.0);
+  const Tokens output = ceil_div(answer.output_tokens(), inquiry.choices);
+  ++answers_;
+  output_tokens_ += output;
+  for (int choice = 0; choice < inquiry.choices; ++choice)
+    append(arrival, inquiry, counted, output);
+}
+
+// A stream had got no further than its prefill. Of any other answer nothing is known.
+void Recorder::add_unanswered(Time arrival, const Inquiry& inquiry) {
+  const auto mean = static_cast<Tokens>(output_tokens_ / std::max<std::int64_t>(1, answers_));
+  const Tokens output = inquiry.streams ? 1 : std::clamp(mean, 1, inquiry.max_tokens);
+  for (int choice = 0; choice < inquiry.choices; ++choice)
+    append(arrival, inquiry, std::nullopt, output);
+}
+
+void Recorder::append(Time arrival, const Inquiry& inquiry, std::optional<Tokens> counted,
+                      Tokens output) {
+  if (!file_.is_open()) return;
+  const Prompt& prompt = inquiry.prompt;
   const double ratio = prompt.is_exact ? 1 : estimate_ratio_.value_or(1);
   const Tokens length = std::max(1, counted.value_or(static_cast<Tokens>(prompt.length / ratio)));
 
   if (lines_.empty()) flusher_.after(std::chrono::milliseconds(200));
   fmt::format_to(std::back_inserter(lines_),
                  R"({{"record_version":1,"timestamp":{:.3f},"input_length":{},"output_length":{})",
-                 to_ms(arrival), length, answer.output_tokens());
+                 to_ms(arrival), length, output);
   append_ids(prompt, length, ratio);
   append_hints(inquiry);
   lines_ += "}\n";

@@ -12,7 +12,7 @@
 
 namespace servecast::live::route {
 
-/// Writes a Mooncake trace: a line of lengths, hashes and hints for each request.
+/// Writes a Mooncake trace: a line of lengths, hashes and hints for each choice of a request.
 class Recorder {
  public:
   /// What a hash id covers. It is Mooncake's, so that `predict` need not be told.
@@ -25,8 +25,11 @@ class Recorder {
   ~Recorder();
 
   void add(Time arrival, const Inquiry& inquiry, const AnswerReader& answer);
+  /// Its client gave up before the first byte of the answer.
+  void add_unanswered(Time arrival, const Inquiry& inquiry);
 
  private:
+  void append(Time arrival, const Inquiry& inquiry, std::optional<Tokens> counted, Tokens output);
   void append_ids(const Prompt& prompt, Tokens length, double ratio);
   void append_hints(const Inquiry& inquiry);
   void flush();
@@ -39,6 +42,8 @@ class Recorder {
   std::uint64_t secret_;
   /// Estimated tokens for each real one. It is settled once, or equal texts would be cut unequally.
   std::optional<double> estimate_ratio_;
+  std::int64_t answers_ = 0;
+  std::int64_t output_tokens_ = 0;  // of their first choices
   std::string lines_;
   std::int64_t written_ = 0;
   Timer flusher_;

@@ -12,6 +12,8 @@ namespace servecast::live::route {
 namespace {
 
 constexpr Duration kCheckTimeout = std::chrono::seconds(5);
+/// For the KV events of a worker that is up.
+constexpr Duration kConnectPatience = std::chrono::seconds(3);
 /// In a row. A refused connection needs no second opinion.
 constexpr int kFailedChecksToGoDown = 3;
 /// What a rank is taken to cache if neither it nor the user says.
@@ -66,9 +68,12 @@ void Worker::get(std::string_view path, void (Worker::*next)(const http::Reply&)
 
 // A check asks for /health, then /metrics, and of a worker that was not up also /v1/models.
 void Worker::on_health(const http::Reply& reply) {
-  // A server without that page has still answered.
-  if (reply.status != 0 && reply.status < 500) {
+  if (reply.is_shortage) {
+    note_shortage(reply.error);
+  } else if (reply.status != 0 && reply.status < 500) {
     failed_checks_ = 0;
+    has_health_page_ = reply.status != 404;  // a server without it has still answered
+    check_events();
     if (has_page_ || health_ != Health::kUp) {
       get("/metrics", &Worker::on_page);
       return;
@@ -94,23 +99,55 @@ void Worker::on_page(const http::Reply& reply) {
 
 void Worker::on_models(const http::Reply& reply) {
   next_check_.after(hub_.options.health_interval);
-  if (reply.status == 0) {
-    mark_down(reply.error);
+  if (reply.is_shortage) return;
+  if (reply.status == 0 || (reply.status == 404 && !has_health_page_)) {
+    mark_down(reply.status == 0 ? reply.error
+                                : "it has neither /health nor /v1/models; check its URL");
     return;
   }
+  check_key(reply.status);
+  models_.clear();
   if (simdjson::dom::array models; parse_json(reply.body)["data"].get(models) == simdjson::SUCCESS)
-    for (const Json model : models) hub_.meters.learn_model(text_or_empty(model["id"]));
+    for (const Json model : models) models_.emplace_back(text_or_empty(model["id"]));
+  for (const std::string& model : models_) hub_.meters.learn_model(model);
   const Tokens block_size = hub_.setup.fleet.block_size;
   blocks_ = page_.kv_tokens && !hub_.options.blocks
                 ? *page_.kv_tokens / block_size
                 : hub_.setup.blocks.value_or(kAssumedKvTokens / block_size);
   blocks_ = std::max<std::int64_t>(blocks_, 1);
   health_ = Health::kUp;
+  up_at_ = hub_.loop.now();
   hub_.options.log(fmt::format("worker {} is up: {}", number_, name_));
   for (Rank& rank : ranks_)
     if (rank.mirror) rank.mirror->restore();
   if (is_listed_) open_ranks();
   changed_(*this);
+}
+
+void Worker::check_events() {
+  if (health_ != Health::kUp || hub_.loop.now() - up_at_ < kConnectPatience) return;
+  for (const Rank& rank : ranks_)
+    if (rank.subscriber && !rank.subscriber->has_connected())
+      warn_once(
+          fmt::format("no KV events of {} are published at {}, so it will seem to cache nothing; "
+                      "check that endpoint",
+                      name_, address_.sources[rank.number].text()));
+}
+
+void Worker::check_key(int status) {
+  if (status == 401 && !hub_.options.worker_api_key.empty())
+    warn_once(fmt::format("{} refuses the key of --worker-api-key", name_));
+}
+
+void Worker::note_shortage(std::string_view reason) {
+  warn_once(
+      fmt::format("the router cannot open another connection to {}: {}; raise this machine's "
+                  "limit, or lower --max-requests",
+                  name_, reason));
+}
+
+void Worker::warn_once(const std::string& line) {
+  if (warnings_.insert(line).second) hub_.options.log("warning: " + line);
 }
 
 void Worker::open_ranks() {

@@ -4,9 +4,11 @@
 #include <deque>
 #include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "live/events/subscriber.h"
 #include "live/http/client.h"
@@ -48,11 +50,17 @@ class Worker {
   bool is_listed() const { return is_listed_; }
   bool takes_requests() const { return health_ == Health::kUp && is_listed_; }
   std::int64_t blocks_of_rank() const { return blocks_; }
+  /// As it listed them when it came up.
+  const std::vector<std::string>& models() const { return models_; }
 
   /// One that is no longer listed finishes the requests that it has.
   void set_listed(bool is_listed);
   /// It gets no requests until it passes a check.
   void mark_down(std::string_view reason);
+  /// The router could not open a connection to it, which says nothing of its health.
+  void note_shortage(std::string_view reason);
+  /// Warns if an answer with this status refuses a key that no client can mend.
+  void check_key(int status);
   void refresh_series();
 
   /// Requests that are at it. It must outlive them.
@@ -65,6 +73,8 @@ class Worker {
   void on_health(const http::Reply& reply);
   void on_page(const http::Reply& reply);
   void on_models(const http::Reply& reply);
+  void check_events();
+  void warn_once(const std::string& line);
   void open_ranks();
   void subscribe(Rank& rank, const events::Source& source);
   void on_batch(CacheMirror& mirror, const events::Batch& batch);
@@ -82,8 +92,12 @@ class Worker {
   Health health_ = Health::kUnknown;
   bool is_listed_ = true;
   int failed_checks_ = 0;
+  Time up_at_{};
+  bool has_health_page_ = true;
   bool has_page_ = true;
   WorkerPage page_;
+  std::vector<std::string> models_;
+  std::set<std::string> warnings_;
   std::int64_t blocks_ = 0;
   std::int64_t unplaced_stores_ = 0;
   bool has_warned_of_block_size_ = false;

@@ -23,9 +23,8 @@ constexpr std::size_t kMostSessionBytes = 256;
 /// The result lasts as long as `parser`.
 Object open_body(const http::Request& request, const Model& model, simdjson::dom::parser& parser) {
   Json root;
-  if (const simdjson::error_code error = parser.parse(request.body).get(root))
-    throw http::Refusal(400,
-                        fmt::format("the body is not JSON: {}", simdjson::error_message(error)));
+  if (parser.parse(request.body).get(root) != simdjson::SUCCESS)
+    throw http::Refusal(400, "the body is not JSON that is well formed and in UTF-8");
   const Object body(root, "the body");
   if (const std::string_view name = body.text("model").value_or("");
       !name.empty() && name != model.name)
@@ -156,7 +155,9 @@ void read_sender(const http::Request& request, const Object& body, const Model& 
   if (const std::optional<Json> nvext = body.find("nvext"))
     workload::read_nvext("nvext", io::Verbatim{simdjson::minify(*nvext)}, sender.tags);
   const HeaderHints hints = read_header_hints(request.headers, sender.tags);
-  sender.session = hints.session.substr(0, kMostSessionBytes);
+  // It goes out in KV events, where a string that is not UTF-8 spoils the whole batch.
+  const std::string_view session = hints.session.substr(0, kMostSessionBytes);
+  sender.session = simdjson::validate_utf8(session) ? std::string(session) : printable(session);
   if (!hints.parent_session.empty())
     sender.sibling_group = RandomStream(0, hints.parent_session).bits() | 1U;
   const auto kind =

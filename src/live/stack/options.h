@@ -17,6 +17,8 @@ struct Options {
   std::optional<std::string> worker_command;  ///< unset, workers are stand-ins
   std::optional<std::string> gpus;
   std::optional<std::string> speedup;
+  std::optional<std::string> model_name;
+  std::optional<std::string> record_file;
   bool has_kv_events = true;
   bool has_monitoring = true;
   Duration ready_timeout = std::chrono::minutes(30);

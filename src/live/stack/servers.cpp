@@ -75,6 +75,7 @@ Program stand_in(const Options& options, const Layout& layout, const Seat& seat)
   add_file_and_settings(program, options.inputs);
   if (!layout.is_whole) keep_to_one_replica(program, layout.scenario, seat.index);
   if (options.speedup) add_words(program, {"--speedup", *options.speedup});
+  if (options.model_name) add_words(program, {"--served-model-name", *options.model_name});
   if (seat.event_port != 0)
     add_words(program, {"--kv-events", fmt::format("tcp://{0}:{1},tcp://{0}:{2}", kLoopback,
                                                    seat.event_port, seat.replay_port)});
@@ -177,6 +178,7 @@ Launch plan_router(const Options& options, const Layout& layout, const StateFold
   add_words(program,
             {"--host", host, "--port", std::to_string(port), "--workers-file",
              folder.path() / kWorkersFile, "--kv-block-size", std::to_string(layout.block_size)});
+  if (options.record_file) add_words(program, {"--record", *options.record_file});
   if (!layout.is_whole) add_routing(program, options, layout);
   http::Url url{.host = host, .port = port};
   if (host == "0.0.0.0") url.host = kLoopback;
