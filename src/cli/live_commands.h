@@ -14,8 +14,8 @@ inline constexpr auto kLiveCommands = std::to_array<Entry>({
     {"observe", "Follow the KV events and hit rate of running servers"},
     {"metrics", "Sum up a window of what Prometheus has scraped"},
     {"up", "Start workers, a router and monitoring"},
-    {"status", "Say which of those are ready"},
-    {"down", "Stop them"},
+    {"status", "Say which parts of the stack are ready"},
+    {"down", "Stop what up has started"},
 });
 
 }  // namespace servecast::cli
