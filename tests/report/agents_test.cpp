@@ -18,8 +18,8 @@
 namespace servecast::report {
 namespace {
 
-using ::testing::draw_agent_scenario;
-using ::testing::RandomScenario;
+using testing::draw_agent_scenario;
+using testing::RandomScenario;
 using workload::AgentGraph;
 using workload::AgentLog;
 using workload::LifecycleEvent;

@@ -19,10 +19,10 @@
 namespace servecast::report {
 namespace {
 
-using ::testing::Dice;
-using ::testing::NaiveBlockPool;
-using ::testing::NaiveRadixCache;
-using ::testing::RandomScenario;
+using testing::Dice;
+using testing::NaiveBlockPool;
+using testing::NaiveRadixCache;
+using testing::RandomScenario;
 using workload::PrefixTree;
 using workload::TokenRuns;
 

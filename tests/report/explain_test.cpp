@@ -11,7 +11,7 @@
 namespace servecast::report {
 namespace {
 
-using ::testing::RandomScenario;
+using testing::RandomScenario;
 using Parts = std::map<std::string_view, double>;
 
 struct Sent {

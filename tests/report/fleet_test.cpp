@@ -18,7 +18,7 @@ namespace {
 
 using cluster::WorkerChange;
 using cluster::WorkerState;
-using ::testing::RandomScenario;
+using testing::RandomScenario;
 
 RandomScenario draw(std::uint64_t seed) {
   RandomScenario scenario =

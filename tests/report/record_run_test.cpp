@@ -10,9 +10,9 @@
 namespace servecast::report {
 namespace {
 
-using ::testing::RandomScenario;
+using testing::RandomScenario;
 
-using ::testing::run;
+using testing::run;
 
 // The cluster itself checks that each request ends once and that blocks are conserved.
 TEST(RandomScenarios, FastPathEqualsItsPlainTwin) {

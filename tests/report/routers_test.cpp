@@ -13,7 +13,7 @@
 namespace servecast::report {
 namespace {
 
-using ::testing::RandomScenario;
+using testing::RandomScenario;
 
 /// Gives a router a choice, and its requests classes and hints.
 RandomScenario draw_routed(std::uint64_t seed) {

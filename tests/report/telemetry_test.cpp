@@ -19,7 +19,7 @@
 namespace servecast::report {
 namespace {
 
-using ::testing::RandomScenario;
+using testing::RandomScenario;
 using Status = TelemetryManifest::Status;
 
 struct Totals {
