@@ -46,10 +46,16 @@ Value mapping_of(const std::vector<BoundField>& fields) {
 
 Value resolved_document(const Scenario& scenario) {
   Scenario bindable = scenario;
-  Value document = mapping_of(bind_fields(bindable));
-  // No part of a simulation, but runs made from this document must keep within it.
-  if (const Value* execution = scenario.written.find("execution"))
-    document.set("execution", *execution);
+  const std::vector<BoundField> fields = bind_fields(bindable);
+  Value document = mapping_of(fields);
+  // No part of a simulation, but runs made from this document must keep within them.
+  for (const BoundField& bound : fields) {
+    const Value* limit =
+        bound.key.starts_with("execution.") ? scenario.written.find_path(bound.key) : nullptr;
+    if (limit && limit->as_number() &&
+        limit->as_number() != bound.field.default_value().as_number())
+      document.set_path(bound.key, *limit);
+  }
   return document;
 }
 

@@ -111,7 +111,7 @@ TEST(Keys, ThatAreUnknownGetTheRightOne) {
 }
 
 TEST(Keys, ThatAreNotBuiltAreRefusedByName) {
-  for (const std::string& setting : {kPool + "kv_cache.kvcr={}", kPool + "wait_power_w=2"})
+  for (const std::string& setting : {kPool + "scheduler.launch={}", kPool + "wait_power_w=2"})
     EXPECT_THAT(error_with({setting}),
                 HasSubstr(setting.substr(0, setting.find('=')) + " is not supported yet"));
   EXPECT_THAT(error_with({"engine.estimation_mode=fpm_regression"}),
