@@ -48,9 +48,10 @@ using Texts = std::vector<std::string>;
 using Pairs = std::vector<std::pair<std::string, std::string>>;
 
 /// Ctrl-C travels as an `Error`, on which a search keeps its best so far. Needs the GIL.
-[[noreturn]] void pass_on(const nb::python_error& error) {
+[[noreturn]] void pass_on(nb::python_error& error) {
   if (error.matches(PyExc_KeyboardInterrupt)) throw Error(Error::Kind::kInterrupted, "interrupted");
-  throw error;
+  error.restore();
+  nb::raise_python_error();
 }
 
 /// Lets Python's signal handlers run, and stop the work by raising. Taking the GIL can mean a wait
@@ -61,7 +62,10 @@ Progress run_signal_handlers() {
   return [kInterval, due = Clock::now() + kInterval](std::string_view, double) mutable {
     if (Clock::now() < due) return;
     const nb::gil_scoped_acquire gil;
-    if (PyErr_CheckSignals() != 0) pass_on(nb::python_error());
+    if (PyErr_CheckSignals() != 0) {
+      nb::python_error error;
+      pass_on(error);
+    }
     due = Clock::now() + kInterval;
   };
 }
@@ -166,7 +170,7 @@ study::RunnerOptions runner_options(const Request& request, int threads, const C
       const nb::gil_scoped_acquire gil;
       try {
         return run(Texts(jobs.begin(), jobs.end()));
-      } catch (const nb::python_error& error) {
+      } catch (nb::python_error& error) {
         pass_on(error);
       }
     };

@@ -85,8 +85,9 @@ void JsonStream::grow(std::size_t bytes) { buffer_.resize(2 * (size_ + bytes)); 
 
 void JsonStream::new_line() {
   if (!indent_) return;
+  const auto indent = *indent_;
   put('\n');
-  std::fill_n(take(*indent_), *indent_, ' ');
+  std::fill_n(take(indent), indent, ' ');
 }
 
 }  // namespace servecast::report

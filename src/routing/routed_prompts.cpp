@@ -21,7 +21,8 @@ void RoutedPrompts::add(TargetId target, Parts prompt, std::int64_t capacity, Ti
 
 void RoutedPrompts::expire(Time now) {
   if (!ttl_) return;
-  for (; !expiring_.empty() && now - expiring_.front().at >= *ttl_; expiring_.pop_front())
+  const auto ttl = *ttl_;
+  for (; !expiring_.empty() && now - expiring_.front().at >= ttl; expiring_.pop_front())
     remove(expiring_.front().target, expiring_.front().blocks);
 }
 

@@ -49,7 +49,7 @@ void SessionIndex::advance(std::uint64_t session, TargetId target, kv::BlockRang
     all->insert(own.end(), {target, blocks});
     return;
   }
-  if (replaced == own.end()) replaced = std::rotate(own.begin(), own.begin() + 1, own.end());
+  if (replaced == own.end()) replaced = std::ranges::rotate(own, own.begin() + 1).begin();
   tree_.release(replaced->blocks.edge);
   replaced->blocks = blocks;
 }

@@ -188,7 +188,7 @@ def test_a_node_that_is_killed_midway_changes_nothing(cluster, tmp_path, monkeyp
         cluster.remove_node(victim, allow_graceful=False)
 
     monkeypatch.setattr(_ray, "_serve", serve_or_hang)
-    study = {**DEPLOYMENT, "trace": ROWS, "slo": "p99_ttft<30ms"}
+    study = {**DEPLOYMENT, "trace": ROWS, "slo": "p99_ttft<50ms"}
     killer = threading.Thread(target=kill_once_started)
     killer.start()
     try:

@@ -16,20 +16,26 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 
+bool is_noise(const Figure& before, const Figure& after) {
+  const std::optional<Change> change = change_between(before, after);
+  EXPECT_TRUE(change.has_value());
+  return change && change->is_within_noise;
+}
+
 TEST(Change, IsNoiseIfAnotherSeedReversesIt) {
   const Figure before{100, {100, 100}};
-  EXPECT_FALSE(change_between(before, {90, {95, 99}})->is_within_noise);
-  EXPECT_TRUE(change_between(before, {90, {95, 101}})->is_within_noise);
+  EXPECT_FALSE(is_noise(before, {90, {95, 99}}));
+  EXPECT_TRUE(is_noise(before, {90, {95, 101}}));
 }
 
 TEST(Change, IsJudgedInPairsHoweverFarSeedsMoveBoth) {
   const Figure before{1450, {2148, 1864, 3754, 1773}};
-  EXPECT_FALSE(change_between(before, {784, {726, 804, 1307, 745}})->is_within_noise);
-  EXPECT_TRUE(change_between(before, {784, {2147, 1863, 3753, 1772}})->is_within_noise);
+  EXPECT_FALSE(is_noise(before, {784, {726, 804, 1307, 745}}));
+  EXPECT_TRUE(is_noise(before, {784, {2147, 1863, 3753, 1772}}));
 }
 
 TEST(Change, LeavesOutASeedThatFailed) {
-  EXPECT_FALSE(change_between({100, {50, 100}}, {90, {std::nullopt, 91}})->is_within_noise);
+  EXPECT_FALSE(is_noise({100, {50, 100}}, {90, {std::nullopt, 91}}));
 }
 
 class SavedComparison : public ::testing::Test {

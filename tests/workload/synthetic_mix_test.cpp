@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <vector>
 
 #include "base/distribution.h"
@@ -27,9 +28,8 @@ std::vector<Request> send(const Traffic& traffic) {
 }
 
 Distribution draws_of(const Lengths& lengths) {
-  std::vector<double> draws;
-  for (std::int64_t i = 0; i < kCount; ++i)
-    draws.push_back(lengths.draw({1, "test", std::uint64_t(i)}));
+  std::vector<double> draws(kCount);
+  for (std::uint64_t i = 0; i < draws.size(); ++i) draws[i] = lengths.draw({1, "test", i});
   return servecast::describe(draws);
 }
 
@@ -39,11 +39,11 @@ TEST(Lengths, EachShapeHasItsMeanSpreadAndMedian) {
     double stddev;
     double median;
   };
-  for (const auto& [lengths, stddev, median] :
-       std::vector<Expected>{{{Shape::kNormal, 1000, 200, 1, 100'000}, 200, 1000},
-                             {{Shape::kLognormal, 1000, 750, 1, 100'000}, 750, 800},
-                             {{Shape::kExponential, 1000, 0, 1, 100'000}, 1000, 1000 * std::log(2)},
-                             {{Shape::kUniform, 1000, 0, 500, 1500}, 1000 / std::sqrt(12), 1000}}) {
+  for (const auto& [lengths, stddev, median] : std::vector<Expected>{
+           {{Shape::kNormal, 1000, 200, 1, 100'000}, 200, 1000},
+           {{Shape::kLognormal, 1000, 750, 1, 100'000}, 750, 800},
+           {{Shape::kExponential, 1000, 0, 1, 100'000}, 1000, 1000 * std::numbers::ln2},
+           {{Shape::kUniform, 1000, 0, 500, 1500}, 1000 / std::sqrt(12), 1000}}) {
     const Distribution drawn = draws_of(lengths);
     EXPECT_NEAR(drawn.mean, 1000, 25);
     EXPECT_NEAR(drawn.std, stddev, 0.05 * stddev);

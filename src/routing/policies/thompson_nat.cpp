@@ -10,6 +10,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "routing/expiring_map.h"
@@ -113,7 +114,7 @@ class ThompsonNat final : public Policy {
   }
 
   Choice choose(const Call& call, const View& view) override {
-    has_started_ |= view.open_targets >= static_cast<std::size_t>(keys_.min_workers);
+    has_started_ |= std::cmp_greater_equal(view.open_targets, keys_.min_workers);
     if (!has_started_) return Choice::hold(kNever);
     if (keys_.router_type == config::NatRouterType::kKvLoad)
       return {
@@ -168,7 +169,7 @@ class ThompsonNat final : public Policy {
   }
 
  private:
-  double kv_usage(const View& view, TargetId target) const {
+  static double kv_usage(const View& view, TargetId target) {
     const Load& load = view.loads[target];
     return load.metrics ? load.metrics->kv_usage : std::min(1.0, load.requests / 20.0);
   }

@@ -82,6 +82,7 @@ void write_saved_answer(const Value& summary, Page& page) {
        {std::pair("TTFT", "ttft"), std::pair("TPOT", "tpot"), std::pair("ITL", "itl"),
         std::pair("End to end", "e2e_latency")}) {
     std::vector<std::string> cells;
+    cells.reserve(statistics.size());
     for (const std::string& statistic : statistics)
       cells.push_back(span_of(fmt::format("{}_{}_ms", statistic, metric)));
     page.row(label, cells);

@@ -23,7 +23,7 @@ namespace {
 using Json = nlohmann::json;
 using Status = Outcome::Status;
 
-struct TimedOut {};
+struct TimedOut : std::exception {};
 
 /// Does `work`, and turns its failure into an outcome of `status`.
 template <typename Work>

@@ -12,7 +12,7 @@ namespace servecast::study {
 namespace {
 
 /// Unwinds a task after another has failed.
-struct Abandoned {};
+struct Abandoned : std::exception {};
 
 }  // namespace
 

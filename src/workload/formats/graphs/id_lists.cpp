@@ -56,7 +56,8 @@ std::optional<IdLists::List> IdLists::add_text(std::string_view text, io::Nested
   // The ids before `cut` are the same in both.
   const bool is_whole =
       common == best.text.size() && (common == text.size() || text[common] == ',');
-  const std::size_t cut = common == 0 ? kNowhere : is_whole ? common : text.rfind(',', common - 1);
+  std::size_t cut = kNowhere;
+  if (common > 0) cut = is_whole ? common : text.rfind(',', common - 1);
   const auto shared = static_cast<std::int32_t>(
       cut == kNowhere ? 0 : size(best.list) - std::ranges::count(best.text.substr(cut), ','));
   const std::string_view more =
