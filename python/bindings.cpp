@@ -51,7 +51,7 @@ using Pairs = std::vector<std::pair<std::string, std::string>>;
 [[noreturn]] void pass_on(nb::python_error& error) {
   if (error.matches(PyExc_KeyboardInterrupt)) throw Error(Error::Kind::kInterrupted, "interrupted");
   error.restore();
-  nb::raise_python_error();
+  throw nb::python_error();
 }
 
 /// Lets Python's signal handlers run, and stop the work by raising. Taking the GIL can mean a wait
