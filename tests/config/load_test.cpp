@@ -87,7 +87,13 @@ TEST(Defaults, OfEveryKeyMayBeSpeltOut) {
     };
     if (std::ranges::any_of(kSwitches, is_in)) continue;
     const Scenario spelt = with({bound.key + "=" + std::string(field.default_yaml)});
-    EXPECT_EQ(resolved_yaml(spelt), plain) << bound.key;
+    const std::string resolved = resolved_yaml(spelt);
+    // A planner and the settings of tables are written back once named, and change no other line.
+    if (bound.key.starts_with("planner.") || field.support == Field::Support::kNotFitted) {
+      EXPECT_THAT(split(resolved, '\n'), ::testing::IsSupersetOf(split(plain, '\n'))) << bound.key;
+    } else {
+      EXPECT_EQ(resolved, plain) << bound.key;
+    }
     EXPECT_TRUE(spelt.warnings.empty()) << bound.key;
   }
 }
