@@ -64,10 +64,10 @@ std::string describe_lengths(const config::Traffic& traffic, std::string_view be
     input += one.weight * one.input.mean;
     output += one.weight * one.output.mean;
   }
-  return fmt::format("{} tokens in{} {} out on average{}",
-                     fmt::group_digits(std::llround(input / weight)), between,
-                     fmt::group_digits(std::llround(output / weight)),
-                     mix.classes.size() > 1 ? fmt::format(", in {} classes", mix.classes.size()) : "");
+  return fmt::format(
+      "{} tokens in{} {} out on average{}", fmt::group_digits(std::llround(input / weight)),
+      between, fmt::group_digits(std::llround(output / weight)),
+      mix.classes.size() > 1 ? fmt::format(", in {} classes", mix.classes.size()) : "");
 }
 
 }  // namespace servecast::study

@@ -19,7 +19,8 @@ double RateSchedule::time_ms(double steady_ms) {
     if (left_ms < area_ms) {
       if (left_ms <= 0) return from.at_ms;
       const double slope = (to.factor - from.factor) / (to.at_ms - from.at_ms);
-      const double factor = std::sqrt(std::max(from.factor * from.factor + 2 * slope * left_ms, 0.0));
+      const double factor =
+          std::sqrt(std::max(from.factor * from.factor + 2 * slope * left_ms, 0.0));
       return from.at_ms + 2 * left_ms / (from.factor + factor);
     }
     steady_passed_ms_ += area_ms;

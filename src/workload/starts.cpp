@@ -57,7 +57,8 @@ class OpenLoop final : public Starts {
 
   void advance() override {
     const std::uint32_t session = next().session + 1;
-    set_next(session < count_ ? Due{std::max(next().at, scheduled(steady_ms_(session))), session} : Due{});
+    set_next(session < count_ ? Due{std::max(next().at, scheduled(steady_ms_(session))), session}
+                              : Due{});
   }
 
  private:

@@ -100,8 +100,8 @@ class SyntheticScript final : public Script {
 
   Tokens length(const Lengths& lengths, std::string_view purpose, const Request& request) const {
     if (lengths.shape == Lengths::Shape::kFixed) return lengths.mean;
-    return lengths.draw(
-        RandomStream(shape_.mix.seed, purpose, std::uint64_t{request.session} << 32U | request.turn));
+    return lengths.draw(RandomStream(shape_.mix.seed, purpose,
+                                     std::uint64_t{request.session} << 32U | request.turn));
   }
 
   Shape shape_;
@@ -119,12 +119,14 @@ Tokens shared_prefix_tokens(const SyntheticSessions& sessions) {
 
 std::unique_ptr<Script> make_script(const SyntheticRequests& requests) {
   ensure(requests.cached_prefix_tokens <= requests.input_tokens, "the prefix fits the prompt");
-  return std::make_unique<SyntheticScript>(Shape{.sessions = requests.count,
-                                                 .turns = 1,
-                                                 .mix = with_a_class(requests.mix, requests.input_tokens, requests.output_tokens),
-                                                 .prefix_tokens = requests.cached_prefix_tokens,
-                                                 .prefix_groups = 1,
-                                                 .think_time = {}, .is_chat = false});
+  return std::make_unique<SyntheticScript>(
+      Shape{.sessions = requests.count,
+            .turns = 1,
+            .mix = with_a_class(requests.mix, requests.input_tokens, requests.output_tokens),
+            .prefix_tokens = requests.cached_prefix_tokens,
+            .prefix_groups = 1,
+            .think_time = {},
+            .is_chat = false});
 }
 
 std::unique_ptr<Script> make_script(const SyntheticSessions& sessions) {
@@ -134,7 +136,8 @@ std::unique_ptr<Script> make_script(const SyntheticSessions& sessions) {
             .mix = with_a_class(sessions.mix, sessions.new_input_tokens, sessions.output_tokens),
             .prefix_tokens = shared_prefix_tokens(sessions),
             .prefix_groups = sessions.prefix_groups,
-            .think_time = from_ms(sessions.inter_turn_delay_ms), .is_chat = true});
+            .think_time = from_ms(sessions.inter_turn_delay_ms),
+            .is_chat = true});
 }
 
 }  // namespace servecast::workload

@@ -21,8 +21,8 @@ Experiment::Experiment(config::Scenario scenario, std::optional<std::string> tra
   const study::Specs specs = study::look_up(scenario, remarks);
   const auto trace =
       study::load_trace(scenario.traffic, std::move(trace_rows), ignore_progress, remarks);
-  const std::vector<study::Pool> pools = study::size_pools(
-      scenario, specs, study::longest_request(scenario.traffic, trace), remarks);
+  const std::vector<study::Pool> pools =
+      study::size_pools(scenario, specs, study::longest_request(scenario.traffic, trace), remarks);
   deployment_ = study::make_deployment(scenario.engine, pools);
   traffic_ = study::make_traffic(scenario.traffic, trace, pools.front().block_size);
   prefill_setup_ = pools.front().lock_step_setup();

@@ -45,7 +45,8 @@ constexpr Field shares(std::string_view path, std::string_view help) {
   return {path, Field::Type::kShares, help};
 }
 /// The rows of `items` store with `kIn`, and may be lists and mappings themselves.
-constexpr Field mapping(std::string_view path, std::span<const Field> items, std::string_view help) {
+constexpr Field mapping(std::string_view path, std::span<const Field> items,
+                        std::string_view help) {
   return {.path = path,
           .type = Field::Type::kMapping,
           .help = help,
