@@ -3,12 +3,14 @@
 # make test   builds everything and runs every test
 # make lint   checks format, style and types; `make format` mends what it can
 # make bench  times the command; BENCH_FLAGS='--peer aisimulate' gives ratios
-# make wheel  builds a wheel in build/wheel
+# make wheel  builds a wheel for this machine in build/wheel
+# make portable-wheel      builds a manylinux wheel in dist/, with a compiler that it fetches
 # make library PREFIX=DIR  installs the C++ library and its CMake package
 
 PYTHON ?= python3
 CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
+CHANNEL ?= conda-forge
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 CONFIGURE = cmake -S . -B build -G Ninja --log-level=WARNING \
@@ -16,7 +18,7 @@ CONFIGURE = cmake -S . -B build -G Ninja --log-level=WARNING \
   $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache) $(CMAKE_FLAGS)
 CXX_FILES = $(shell find examples include python src tests tools -name '*.cpp' -o -name '*.h')
 
-.PHONY: command run configure-all everything wheel library test lint format bench clean
+.PHONY: command run configure-all everything wheel portable-wheel library test lint format bench clean
 .NOTPARALLEL:
 
 command: .venv/build.stamp
@@ -36,6 +38,18 @@ everything: configure-all
 wheel: configure-all
 	rm -rf build/wheel
 	pip wheel --quiet --no-build-isolation --no-deps -C build-dir=build -w build/wheel .
+
+# auditwheel gives the tag, and fails if the wheel needs more than the tag allows.
+portable-wheel: build/portable/toolchain/stamp .venv/wheel.stamp
+	rm -rf build/portable/wheel
+	pip wheel --quiet --no-build-isolation --no-deps -w build/portable/wheel . \
+	  -C build-dir=build/portable/cmake -C wheel.py-api=cp312 \
+	  -C cmake.toolchain-file=cmake/portable/Toolchain.cmake
+	auditwheel repair --plat manylinux_2_34_x86_64 --wheel-dir dist build/portable/wheel/*.whl
+
+build/portable/toolchain/stamp: cmake/portable/toolchain.lock | .venv/build.stamp
+	python cmake/install_dependencies.py $< $(@D) $(CHANNEL)
+	touch $@
 
 library: .venv/build.stamp
 	$(CONFIGURE)
@@ -62,7 +76,7 @@ bench: command
 	python bench/run.py build/servecast $(BENCH_FLAGS)
 
 clean:
-	rm -rf build
+	rm -rf build dist
 
 .venv/bin/pip:
 	$(PYTHON) -m venv .venv

@@ -4,6 +4,14 @@ set(SERVECAST_DEPS "${PROJECT_BINARY_DIR}/deps" CACHE PATH "Where dependencies a
 set(SERVECAST_CHANNEL "conda-forge" CACHE STRING "conda-forge, or the URL of a mirror of it")
 
 set(lock "${CMAKE_CURRENT_LIST_DIR}/dependencies.lock")
+if(SERVECAST_PORTABLE)
+  # Later builds of ZeroMQ need a newer libstdc++ than RHEL 9 has.
+  file(READ "${lock}" packages)
+  file(READ "${CMAKE_CURRENT_LIST_DIR}/portable/zeromq.lock" zeromq)
+  string(REGEX REPLACE "[^\n]*/zeromq-[^\n]*\n" "${zeromq}" packages "${packages}")
+  set(lock "${PROJECT_BINARY_DIR}/dependencies.lock")
+  file(CONFIGURE OUTPUT "${lock}" CONTENT "${packages}")
+endif()
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${lock}")
 file(SHA256 "${lock}" lock_hash)
 if(NOT EXISTS "${SERVECAST_DEPS}/${lock_hash}.stamp")

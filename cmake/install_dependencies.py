@@ -27,7 +27,8 @@ def keep_licenses(prefix: Path) -> None:
     for path in prefix.glob("conda-meta/*.json"):
         package = json.loads(path.read_bytes())
         licenses = Path(package["extracted_package_dir"], "info", "licenses")
-        shutil.copytree(licenses, prefix / "licenses" / package["name"], dirs_exist_ok=True)
+        if licenses.exists():  # gcc's packages have none
+            shutil.copytree(licenses, prefix / "licenses" / package["name"], dirs_exist_ok=True)
 
 
 def main() -> None:
