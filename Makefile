@@ -14,7 +14,7 @@ CHANNEL ?= conda-forge
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 CONFIGURE = cmake -S . -B build -G Ninja --log-level=WARNING \
-  -DPython_EXECUTABLE="$(CURDIR)/.venv/bin/python" \
+  -DPython_EXECUTABLE="$(CURDIR)/.venv/bin/python" -DSERVECAST_CHANNEL=$(CHANNEL) \
   $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache) $(CMAKE_FLAGS)
 CXX_FILES = $(shell find examples include python src tests tools -name '*.cpp' -o -name '*.h')
 
@@ -44,7 +44,7 @@ portable-wheel: build/portable/toolchain/stamp .venv/wheel.stamp
 	rm -rf build/portable/wheel
 	pip wheel --quiet --no-build-isolation --no-deps -w build/portable/wheel . \
 	  -C build-dir=build/portable/cmake -C wheel.py-api=cp312 \
-	  -C cmake.toolchain-file=cmake/portable/Toolchain.cmake
+	  -C cmake.toolchain-file=cmake/portable/Toolchain.cmake -C cmake.define.SERVECAST_CHANNEL=$(CHANNEL)
 	auditwheel repair --plat manylinux_2_34_x86_64 --wheel-dir dist build/portable/wheel/*.whl
 
 build/portable/toolchain/stamp: cmake/portable/toolchain.lock | .venv/build.stamp

@@ -1,4 +1,4 @@
-"""Compare every routing policy over five seeds, and print the tables of docs/routing.md.
+"""Compare every routing policy over five seeds, and print the figures of docs/routing.md.
 
 It needs two public traces: Mooncake's conversation_trace.jsonl, and Weka plays, one to a line.
 """

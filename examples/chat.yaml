@@ -1,6 +1,6 @@
 # Qwen3-32B serving chats on eight H200s. Run it with
 #
-#   servecast predict -c examples/chat.yaml --output-dir chat-run
+#   servecast predict -c examples/chat.yaml --output-dir chat-run --overwrite
 #
 # and try a change without editing the file: add --replicas 4 --tp 2, or --set KEY=VALUE.
 engine:

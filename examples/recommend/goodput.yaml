@@ -1,5 +1,7 @@
 # The most tokens that meet the SLA, per GPU, within eight H100s.
+#
 #   servecast recommend -c examples/recommend/goodput.yaml --output-dir found
+#
 # Layouts and scheduler limits are searched because they are left out.
 engine:
   model: Qwen/Qwen3-8B
