@@ -26,8 +26,11 @@ namespace {
 
 constexpr const char* kCalibrateExamples = R"(Examples:
   servecast calibrate -c mine.yaml artifacts/ -o mine.cal
-  servecast calibrate --model Qwen/Qwen3-32B --hardware h200 --tp 2 runs.csv -o mine.cal
-  servecast predict -c mine.yaml --calibration mine.cal)";
+  servecast calibrate --model Qwen/Qwen3-32B --hardware h200 --tp 2 runs.csv -o tp2.cal
+  servecast predict -c mine.yaml --calibration mine.cal
+
+The configuration describes the server that was measured. A CSV file has a row for each run, with
+isl, osl, concurrency or rate, and the means ttft_ms and tpot_ms.)";
 
 struct CalibrateArguments {
   config::Inputs inputs;

@@ -18,7 +18,7 @@ namespace {
 
 constexpr const char* kReportExamples = R"(Examples:
   servecast predict -c deployment.yaml --output-dir run && servecast report run
-  servecast report /shared/their-run --output-dir mine)";
+  servecast report their-run --output-dir mine)";
 
 struct ReportArguments {
   std::string results;
