@@ -132,14 +132,14 @@ std::map<std::string, std::string> telemetry(const Run& run, double sample_inter
                                  .requests = append_to(parts["requests"]),
                                  .lifecycle = append_to(parts["lifecycle"]),
                                  .sample_interval_ms = sample_interval_ms};
-  const report::Prediction again = study::capture(run.plan, captures, run_signal_handlers());
+  const report::Prediction again = study::capture(run.plan, captures, {run_signal_handlers()});
   if (again.telemetry) parts["manifest"] = report::manifest_json(*again.telemetry);
   return parts;
 }
 
 std::string kv_events_jsonl(const Run& run) {
   std::string rows;
-  study::capture(run.plan, {.kv_events = append_to(rows)}, run_signal_handlers());
+  study::capture(run.plan, {.kv_events = append_to(rows)}, {run_signal_handlers()});
   return rows;
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <deque>
 #include <vector>
 
 namespace servecast {
@@ -13,26 +12,35 @@ template <typename T>
 class Slab {
  public:
   T& take() {
-    if (unused_.empty()) return objects_.emplace_back();
+    if (unused_.empty()) return make();
     T* object = unused_.back();
     unused_.pop_back();
     return *object;
   }
   void give_back(T& object) { unused_.push_back(&object); }
 
-  std::size_t in_use() const { return objects_.size() - unused_.size(); }
+  std::size_t in_use() const { return made_ - unused_.size(); }
   /// Calls `visit` with each object in use. It costs a sort.
   template <typename Visit>
   void for_each(const Visit& visit) const {
     std::vector<const T*> unused(unused_.begin(), unused_.end());
     std::ranges::sort(unused);
-    for (const T& object : objects_)
-      if (!std::ranges::binary_search(unused, &object)) visit(object);
+    for (const std::vector<T>& chunk : chunks_)
+      for (const T& object : chunk)
+        if (!std::ranges::binary_search(unused, &object)) visit(object);
   }
 
  private:
-  std::deque<T> objects_;
+  T& make() {
+    if (chunks_.empty() || chunks_.back().size() == chunks_.back().capacity())
+      chunks_.emplace_back().reserve(std::clamp<std::size_t>(made_, 4, 1024));
+    ++made_;
+    return chunks_.back().emplace_back();
+  }
+
   std::vector<T*> unused_;
+  std::size_t made_ = 0;
+  std::vector<std::vector<T>> chunks_;  // none grows past its capacity
 };
 
 }  // namespace servecast

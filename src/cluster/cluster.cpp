@@ -10,9 +10,10 @@ namespace servecast::cluster {
 using workload::Outcome;
 using workload::Reason;
 
-Cluster::Cluster(const Deployment& deployment, workload::PrefixTree& tree, Observer& observer)
+Cluster::Cluster(const Deployment& deployment, workload::PrefixTree& tree, Observer& observer,
+                 Share share)
     : observer_(observer),
-      ledger_(tree, observer),
+      ledger_(tree, observer, share),
       tiers_(tree, deployment.machinery.make_tier_pool, instant_.now),
       serving_(deployment.serving, tree, deployment.machinery, instant_, tiers_, observer),
       has_stages_(deployment.has_stages()) {

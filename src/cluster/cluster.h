@@ -24,7 +24,8 @@ class Supervisor;
 /// them. A planner decides once passes have started.
 class Cluster {
  public:
-  Cluster(const Deployment& deployment, workload::PrefixTree& tree, Observer& observer);
+  Cluster(const Deployment& deployment, workload::PrefixTree& tree, Observer& observer,
+          Share share = {});
   Cluster(const Cluster&) = delete;
   Cluster& operator=(const Cluster&) = delete;
   ~Cluster();
@@ -52,6 +53,8 @@ class Cluster {
   /// The requests that have ended and no longer hold anything on any worker; likewise.
   std::vector<workload::RequestId>& quiescent() { return ledger_.quiescent(); }
   kv::TierTotals tier_totals() const { return tiers_.totals(); }
+  /// Of those that are not quiescent.
+  std::optional<workload::RequestId> oldest_request() const { return ledger_.oldest(); }
   Time now() const { return instant_.now; }
   /// Reads the state at `at`, in a lull that observers are told of. It changes no result.
   void survey(Time at, Survey& survey);

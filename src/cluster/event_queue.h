@@ -15,6 +15,7 @@ class EventQueue {
 
   Time next_time() const { return nodes_[1].time; }
   std::uint32_t next_owner() const { return nodes_[1].owner; }
+  Time time_of(std::uint32_t owner) const { return nodes_[nodes_.size() / 2 + owner].time; }
   /// Replaces the owner's event; `kNever` removes it.
   void set(std::uint32_t owner, Time time);
   void grow(std::size_t owners);

@@ -10,7 +10,7 @@ using workload::Outcome;
 using workload::RequestId;
 
 void Ledger::open(const workload::Request& request) {
-  ensure(request.id == next_++, "requests are numbered in order of arrival");
+  ensure(request.id == share_.id_at(next_++), "requests are numbered in order of arrival");
   entries_.push_back({request.session, request.tokens.edge});
 }
 
@@ -22,7 +22,7 @@ void Ledger::cancel(RequestId id, Time now) {
 }
 
 void Ledger::end(const Outcome& outcome) {
-  ensure(outcome.id >= first_, "a request ends once");
+  ensure(share_.place_of(outcome.id) >= first_, "a request ends once");
   if (!(*this)[outcome.id].canceled) answer(outcome);
   let_go(outcome.id);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cluster/observer.h"
+#include "cluster/share.h"
 
 namespace servecast::cluster {
 
@@ -23,11 +24,14 @@ class Ledger {
     bool canceled = false;
   };
 
-  Ledger(workload::PrefixTree& tree, Observer& observer) : tree_(tree), observer_(observer) {}
+  Ledger(workload::PrefixTree& tree, Observer& observer, Share share)
+      : tree_(tree), observer_(observer), share_(share) {}
 
   void open(const workload::Request& request);
-  Entry& operator[](workload::RequestId id) { return entries_[id - first_]; }
-  bool awaits_answer(workload::RequestId id) { return id >= first_ && !(*this)[id].answered; }
+  Entry& operator[](workload::RequestId id) { return entries_[share_.place_of(id) - first_]; }
+  bool awaits_answer(workload::RequestId id) {
+    return share_.place_of(id) >= first_ && !(*this)[id].answered;
+  }
   void cancel(workload::RequestId id, Time now);
   /// The engines are done with it.
   void end(const workload::Outcome& outcome);
@@ -36,7 +40,7 @@ class Ledger {
 
   /// The oldest request that is not quiescent.
   std::optional<workload::RequestId> oldest() const {
-    return entries_.empty() ? std::nullopt : std::optional(first_);
+    return entries_.empty() ? std::nullopt : std::optional(share_.id_at(first_));
   }
   std::vector<workload::Outcome>& outcomes() { return outcomes_; }
   std::vector<workload::RequestId>& quiescent() { return quiescent_; }
@@ -46,9 +50,10 @@ class Ledger {
 
   workload::PrefixTree& tree_;
   Observer& observer_;
+  Share share_;
   std::deque<Entry> entries_;
-  workload::RequestId first_ = 0;
-  workload::RequestId next_ = 0;
+  std::uint32_t first_ = 0;  // these two are places in the share
+  std::uint32_t next_ = 0;
   std::vector<workload::Outcome> outcomes_;
   std::vector<workload::RequestId> quiescent_;
 };

@@ -19,6 +19,7 @@ struct RunOptions {
   std::vector<cluster::Observer*> observers{};  ///< besides the recorder
   Progress progress = ignore_progress;
   std::int64_t most_ends = INT64_MAX;  ///< the run stops once this many requests have ended
+  int threads = 1;                     ///< the most that it may use; results do not depend on it
 };
 
 /// Runs `workload`, whose prompts are in `tree`, on `deployment` in simulated time.

@@ -11,33 +11,45 @@ using engine::Pass;
 using workload::RequestId;
 
 Recorder::Recorder(const cluster::Deployment& deployment, timing::FrontEnd front_end,
-                   std::int64_t planned_requests)
+                   RunRecord& record, GapHistogram& gaps, cluster::Share share)
     : front_end_(front_end),
       disaggregated_(deployment.prefill.has_value()),
       has_stages_(deployment.has_stages() || deployment.first().host.reports_stages),
+      has_tiers_(deployment.first().offload.has_value()),
+      share_(share),
+      record_(record),
+      gaps_(gaps),
       ranks_per_worker_(static_cast<std::size_t>(deployment.serving.independent_ranks) *
                         deployment.serving.engine.attention_dp) {
-  add_logs(static_cast<std::size_t>(deployment.serving.workers) *
+  add_logs(static_cast<std::size_t>(deployment.serving.workers) / share.count *
            deployment.serving.engine.attention_dp);
-  record_.requests.reserve(planned_requests);
-  stream_of_.reserve(planned_requests);
-  if (disaggregated_) record_.handoffs.reserve(planned_requests);
+}
+
+void Recorder::reserve(std::size_t requests) {
+  record_.requests.reserve(requests);
+  stream_of_.reserve(requests / share_.count + 1);
+  if (disaggregated_) record_.handoffs.reserve(requests);
+}
+
+void Recorder::make_room(std::size_t requests) {
+  record_.requests.resize(requests);
+  if (disaggregated_) record_.handoffs.resize(requests);
+  if (has_stages_) record_.stages.resize(requests);
+  if (has_tiers_) record_.tier_reuse.resize(requests);
 }
 
 void Recorder::on_arrival(const workload::Request& request) {
   if (request.phase == workload::Phase::kProfile && !warmup_)
-    warmup_ = {request.id, record_.committed_prefill_tokens};
-  record_.requests.push_back({
-      .arrival = request.arrival,
-      .session = request.session,
-      .turn = request.turn,
-      .prompt_tokens = request.prompt_tokens,
-      .requested_output = request.output_tokens,
-      .policy_class = request.policy_class,
-  });
+    warmup_ = {request.id, committed_prefill_tokens_};
+  if (request.id == record_.requests.size()) make_room(request.id + 1);
+  RequestRecord& own = record_.requests[request.id];
+  own.arrival = request.arrival;
+  own.session = request.session;
+  own.turn = request.turn;
+  own.prompt_tokens = request.prompt_tokens;
+  own.requested_output = request.output_tokens;
+  own.policy_class = request.policy_class;
   stream_of_.push_back(nullptr);
-  if (disaggregated_) record_.handoffs.emplace_back();
-  if (has_stages_) record_.stages.emplace_back();
 }
 
 void Recorder::on_checkpoint(RequestId id, cluster::Checkpoint checkpoint, Time at) {
@@ -74,7 +86,7 @@ void Recorder::on_placement(RequestId id, const Rank& rank) {
     handoff.prefill_dp_rank = rank.target.dp_rank;
     return;
   }
-  record_.requests[id].worker = rank.target.worker;
+  record_.requests[id].worker = share_.index + rank.target.worker;
   record_.requests[id].dp_rank = rank.target.dp_rank;
   if (rank.role == engine::Role::kDecode) {
     HandoffRecord& handoff = record_.handoffs[id];
@@ -86,16 +98,16 @@ void Recorder::on_placement(RequestId id, const Rank& rank) {
 void Recorder::on_plan(const Rank& rank, const Pass& pass, Time now) {
   for (const Pass::Admission& admission : pass.admitted) admit(admission, rank.role, now);
   for (const RequestId id : pass.preempted)
-    record_.setbacks.push_back({id, Setback::Kind::kPreemption, now, 0, rank.role});
+    setbacks_.push_back({id, Setback::Kind::kPreemption, now, 0, rank.role});
 }
 
 void Recorder::on_pass_end(const Rank& rank, const Pass& pass, FineTime end, FineTime received) {
-  record_.committed_prefill_tokens += pass.committed_prefill_tokens;
-  record_.end = std::max(record_.end, coarse(end));
+  committed_prefill_tokens_ += pass.committed_prefill_tokens;
+  end_ = std::max(end_, coarse(end));
   if (rank.role == engine::Role::kPrefill) return;
   RankLog& log = *logs_[rank.index];
   for (const RequestId id : pass.left)
-    if (stream_of_[id]) leave(id, log);
+    if (stream_of(id)) leave(id, log);
   if (pass.steady > 0) {
     log.gaps.add_step(received);
     note_second_tokens(log, received);
@@ -103,7 +115,7 @@ void Recorder::on_pass_end(const Rank& rank, const Pass& pass, FineTime end, Fin
   for (const Pass::Emission& emission : pass.emitted)
     add_tokens(emission.id, emission.count, coarse(end), received);
   for (const RequestId id : pass.joined)
-    if (stream_of_[id]) join(id, log, received);
+    if (stream_of(id)) join(id, log, received);
 }
 
 void Recorder::on_stretch(const Rank& rank, const cluster::Stretch& stretch) {
@@ -132,22 +144,22 @@ void Recorder::on_outcome(const workload::Outcome& outcome) {
   RequestRecord& request = record_.requests[outcome.id];
   if (outcome.status != workload::Status::kCanceled) {
     ensure(request.output_tokens == outcome.generated, "every generated token is delivered");
-  } else if (const Stream* stream = stream_of_[outcome.id]; stream && stream->steady_in) {
+  } else if (const Stream* stream = stream_of(outcome.id); stream && stream->steady_in) {
     leave(outcome.id, *stream->steady_in);
   }
   request.status = outcome.status;
   request.reason = outcome.reason;
   request.end = outcome.at;
-  if (Stream* stream = std::exchange(stream_of_[outcome.id], nullptr)) {
+  if (Stream* stream = std::exchange(stream_of(outcome.id), nullptr)) {
     request.last_token = coarse(stream->last_token);
-    close(*stream, request.completed());
+    close(*stream, request);
     const Duration delay = front_end_.delay(request.prompt_tokens);
     request.first_token += delay;
     if (request.second_token != kNever) request.second_token += delay;
     request.last_token += delay;
     request.end += delay;
   }
-  record_.end = std::max(record_.end, request.end);
+  end_ = std::max(end_, request.end);
 }
 
 void Recorder::on_worker(const cluster::WorkerChange& change) {
@@ -156,13 +168,13 @@ void Recorder::on_worker(const cluster::WorkerChange& change) {
 }
 
 void Recorder::on_interrupt(RequestId id, Time /*now*/) {
-  if (const Stream* stream = stream_of_[id]; stream && stream->steady_in)
+  if (const Stream* stream = stream_of(id); stream && stream->steady_in)
     leave(id, *stream->steady_in);
 }
 
 void Recorder::on_retry(RequestId id, Tokens generated, Time now) {
   ensure(record_.requests[id].output_tokens == generated, "a retry goes on from the last token");
-  record_.setbacks.push_back({id, Setback::Kind::kRetry, now});
+  setbacks_.push_back({id, Setback::Kind::kRetry, now});
   if (generated > 0) resumed_.insert(id);
 }
 
@@ -175,25 +187,29 @@ void Recorder::on_scaling(const scaling::Decision& decision) {
 }
 
 WarmupTotals Recorder::warmup() const {
-  return warmup_.value_or(WarmupTotals{record_.requests.size(), record_.committed_prefill_tokens});
+  return warmup_.value_or(WarmupTotals{record_.requests.size(), committed_prefill_tokens_});
 }
 
-RunRecord Recorder::finish() && {
-  for (std::size_t id = 0; id < stream_of_.size(); ++id) {
-    if (!stream_of_[id]) continue;
-    close(*stream_of_[id], false);
-    RequestRecord& request = record_.requests[id];
+void Recorder::finish() {
+  for (std::uint32_t place = 0; place < stream_of_.size(); ++place) {
+    if (!stream_of_[place]) continue;
+    RequestRecord& request = record_.requests[share_.id_at(place)];
+    close(*stream_of_[place], request);
     request.first_token = request.second_token = kNever;
     request.output_tokens = 0;
   }
-  std::ranges::stable_sort(record_.setbacks, {}, &Setback::request);
-  record_.itl_ms = gaps_.gaps_ms();
-  record_.user_throughput = gaps_.tokens_per_second();
-  return std::move(record_);
+  record_.committed_prefill_tokens += committed_prefill_tokens_;
+  record_.end = std::max(record_.end, end_);
+  record_.setbacks.insert(record_.setbacks.end(), setbacks_.begin(), setbacks_.end());
+}
+
+void Recorder::add_gaps_to(GapStatistics& all) const {
+  for (const std::unique_ptr<RankLog>& log : logs_) all.add(log->statistics);
 }
 
 void Recorder::add_logs(std::size_t ranks) {
-  while (logs_.size() < ranks) logs_.push_back(std::make_unique<RankLog>());
+  while (logs_.size() < ranks)
+    logs_.push_back(std::make_unique<RankLog>(RankLog{GapStatistics(gaps_)}));
 }
 
 void Recorder::admit(const Pass::Admission& admission, engine::Role role, Time now) {
@@ -204,22 +220,21 @@ void Recorder::admit(const Pass::Admission& admission, engine::Role role, Time n
   Tokens& most = on_decode ? record_.handoffs[admission.id].decode_reuse : request.most_reuse;
   most = std::max(most, admission.reused);
   if (first != kNever) {
-    record_.setbacks.push_back({admission.id, Setback::Kind::kReadmission, now, admission.reused,
-                                role, admission.from_host});
+    setbacks_.push_back({admission.id, Setback::Kind::kReadmission, now, admission.reused, role,
+                         admission.from_host});
     return;
   }
   first = now;
   if (on_decode) return;
   request.first_reuse = admission.reused;
-  if (admission.from_host == 0) return;
-  if (admission.id >= record_.tier_reuse.size()) record_.tier_reuse.resize(admission.id + 1);
-  record_.tier_reuse[admission.id] = {admission.from_host, admission.from_storage};
+  if (admission.from_host > 0)
+    record_.tier_reuse[admission.id] = {admission.from_host, admission.from_storage};
 }
 
 void Recorder::add_tokens(RequestId id, Tokens count, Time made, FineTime now) {
   RequestRecord& request = record_.requests[id];
   if (request.end != kNever) return;  // canceled
-  Stream*& stream = stream_of_[id];
+  Stream*& stream = stream_of(id);
   if (stream) {
     stream->gaps.push_back(to_gap(now - stream->last_token));
   } else {
@@ -244,16 +259,16 @@ void Recorder::note_second_tokens(RankLog& log, FineTime now) {
 }
 
 void Recorder::join(RequestId id, RankLog& log, FineTime now) {
-  Stream& stream = *stream_of_[id];
+  Stream& stream = *stream_of(id);
   const GapLog::Mark mark = log.gaps.open_stay(now);
   stream.steady_in = &log;
-  stream.stays.push_back({&log.gaps, mark, mark});
+  stream.stays.push_back({&log, mark, mark});
   stream.steps_at_joining = log.gaps.steps();
   if (record_.requests[id].output_tokens == 1) log.awaiting_second_token.push_back(id);
 }
 
 void Recorder::leave(RequestId id, RankLog& log) {
-  Stream& stream = *stream_of_[id];
+  Stream& stream = *stream_of(id);
   stream.steady_in = nullptr;
   const auto steps = static_cast<Tokens>(log.gaps.steps() - stream.steps_at_joining);
   if (steps == 0) {
@@ -265,12 +280,16 @@ void Recorder::leave(RequestId id, RankLog& log) {
   stream.stays.back().end = log.gaps.mark();
 }
 
-void Recorder::close(Stream& stream, bool counts) {
+void Recorder::close(Stream& stream, const RequestRecord& request) {
+  const bool counts = request.completed();
   if (counts) {
-    for (const Gap gap : stream.gaps) gaps_.add(gap, 1);
-    gaps_.add_zeros(stream.zero_gaps);
+    const std::size_t rank = (request.worker - share_.index) * ranks_per_worker_ + request.dp_rank;
+    GapStatistics& statistics = logs_[rank]->statistics;
+    for (const Gap gap : stream.gaps) statistics.add(gap, 1);
+    statistics.add_zeros(stream.zero_gaps);
   }
-  for (const Stay& stay : stream.stays) stay.log->close_stay(stay.begin, stay.end, counts, gaps_);
+  for (const Stay& stay : stream.stays)
+    stay.log->gaps.close_stay(stay.begin, stay.end, counts, stay.log->statistics);
   stream.gaps.clear();
   stream.stays.clear();
   stream.zero_gaps = 0;

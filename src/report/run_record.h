@@ -117,9 +117,10 @@ struct RunRecord {
   std::vector<HandoffRecord> handoffs;  ///< likewise; empty without a prefill pool
   std::vector<StageRecord> stages;      ///< likewise; empty without stages or a host loop
   std::vector<Setback> setbacks;        ///< by request id, then time
-  /// At first admission, by request id; it ends with the last request that had any.
+  /// At first admission, by request id; empty without tiers.
   std::vector<TierReuse> tier_reuse;
-  /// Likewise, for the serving pool and the prefill pool. Round robin leaves them empty.
+  /// For the serving pool and the prefill pool, by request id; each ends with the last request
+  /// that had one. Round robin leaves them empty.
   std::vector<RouteRecord> routes;
   std::vector<RouteRecord> prefill_routes;
   /// In order of time; empty unless there are faults or a planner.

@@ -11,7 +11,6 @@
 #include "report/telemetry/sampler.h"
 #include "report/telemetry/streams.h"
 #include "report/trace/trace_writer.h"
-#include "study/simulate.h"
 
 namespace servecast::study {
 namespace {
@@ -100,8 +99,8 @@ void capture_kv_events(Plan plan, const report::Prediction& prediction, const re
 
 }  // namespace
 
-report::Prediction capture(const Plan& plan, const Captures& captures, const Progress& progress,
-                           std::vector<cluster::Observer*> observers) {
+report::Prediction capture(const Plan& plan, const Captures& captures, SimulateOptions options) {
+  const Progress& progress = options.progress;
   const double interval_ms = captures.sample_interval_ms;
   if (std::isnan(interval_ms) || interval_ms < kLeastSampleIntervalMs || interval_ms > kMaxRunMs)
     fail_usage("the time between samples must be from {:g} to {:g} ms, not {:g}",
@@ -114,7 +113,6 @@ report::Prediction capture(const Plan& plan, const Captures& captures, const Pro
   report::TraceWriter trace(plan.deployment, captures.trace);
   RouterTraceWriter router_traces(captures.router_traces);
 
-  SimulateOptions options{.progress = progress, .observers = std::move(observers)};
   if (captures.samples) options.observers.push_back(&sampler);
   if (captures.lifecycle) options.observers.push_back(&lifecycle);
   if (captures.trace) options.observers.push_back(&trace);

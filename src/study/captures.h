@@ -8,6 +8,7 @@
 #include "report/json_report.h"
 #include "report/prediction.h"
 #include "study/plan.h"
+#include "study/simulate.h"
 
 namespace servecast::study {
 
@@ -32,8 +33,7 @@ struct Captures {
 
 /// Simulates `plan`, and writes the streams that are asked for. Their writers only watch the run,
 /// so the prediction is that of `simulate`. KV events alone need every pass, and watch a second
-/// run that skips none. `observers` watch the first.
-report::Prediction capture(const Plan& plan, const Captures& captures, const Progress& progress,
-                           std::vector<cluster::Observer*> observers = {});
+/// run that skips none. `options` are for the first.
+report::Prediction capture(const Plan& plan, const Captures& captures, SimulateOptions options);
 
 }  // namespace servecast::study

@@ -8,6 +8,8 @@
 #include "study/pacer.h"
 #include "study/runs/memory_budget.h"
 #include "study/runs/planner.h"
+#include "study/runs/runner.h"
+#include "study/runs/threads.h"
 
 namespace servecast::study {
 namespace {
@@ -16,12 +18,13 @@ report::Prediction run(const config::Scenario& scenario, const Plan& plan, Plann
                        const PredictOptions& options) {
   const Progress progress = within_memory(scenario, options.progress);
   Pacer pacer(progress);
-  std::vector<cluster::Observer*> observers;
-  if (options.online) observers.push_back(&pacer);
-  if (!options.explain) return capture(plan, options.captures, progress, observers);
+  const int limit = with_cpu_limit({}, scenario.written).threads;
+  SimulateOptions how{.progress = progress, .threads = limit > 0 ? limit : available_threads()};
+  if (options.online) how.observers.push_back(&pacer);
+  if (!options.explain) return capture(plan, options.captures, how);
   report::TimeLogger logger(plan.deployment, plan.front_end);
-  observers.push_back(&logger);
-  report::Prediction prediction = capture(plan, options.captures, progress, observers);
+  how.observers.push_back(&logger);
+  report::Prediction prediction = capture(plan, options.captures, how);
   prediction.explanation =
       explain(scenario, plan, prediction, std::move(logger).finish(), planner, progress);
   return prediction;

@@ -34,7 +34,8 @@ report::Prediction simulate(const Plan& plan, const SimulateOptions& options) {
                          .front_end = plan.front_end,
                          .observers = options.observers,
                          .progress = options.progress,
-                         .most_ends = options.most_ends};
+                         .most_ends = options.most_ends,
+                         .threads = options.threads};
   std::shared_ptr<report::OperatorLog> operators;
   if (plan.setup.roles.front().operators || plan.setup.roles.back().operators) {
     operators = std::make_shared<report::OperatorLog>(plan.setup);

@@ -17,6 +17,7 @@ class AmendedWorkload : public Workload {
   Time next_arrival() const override { return plain_->next_arrival(); }
   Request take_arrival() override { return plain_->take_arrival(); }
   void on_outcome(const Outcome& outcome) override { plain_->on_outcome(outcome); }
+  Duration reaction_time() const override { return plain_->reaction_time(); }
 
   Time next_timer() const override { return plain_->next_timer(); }
   std::vector<RequestId> advance(Time now, std::span<const RequestId> quiescent) override {

@@ -89,12 +89,35 @@ std::uint32_t token_id(const EdgeTokens& tokens, Tokens position) {
 }  // namespace
 
 struct PrefixTree::Contents {
+  std::vector<Edge> edges = {Edge{}};
+  std::vector<EdgeId> unused;
+  std::uint32_t shared_edges_made = 0;
+  std::uint32_t private_edges_made = 0;
   std::vector<EdgeTokens> tokens;  // by edge
   boost::unordered_flat_map<Branch, EdgeId, BranchHash> branches;
 };
 
-PrefixTree::PrefixTree() : edges_{Edge{}}, contents_(std::make_unique<Contents>()) {}
-PrefixTree::~PrefixTree() = default;
+PrefixTree::PrefixTree() : contents_(std::make_unique<Contents>()) {
+  edges_ = contents_->edges.data();
+}
+
+PrefixTree::PrefixTree(PrefixTree* lender) : edges_(lender->edges_), lender_(lender) {}
+
+PrefixTree::~PrefixTree() {
+  if (lender_) settle();
+}
+
+// Whatever it retained, it reached through a reference that is not yet released.
+void PrefixTree::settle() {
+  for (const EdgeId edge : retained_) lender_->retain(edge);
+  for (const EdgeId edge : released_) lender_->release(edge);
+  retained_.clear();
+  released_.clear();
+}
+
+std::size_t PrefixTree::size() const {
+  return lender_ ? lender_->size() : contents_->edges.size() - contents_->unused.size() - 1;
+}
 
 Path PrefixTree::extend(Path path, const TokenRuns& tokens) {
   const Tokens goal = path.length + tokens.length;
@@ -117,7 +140,7 @@ Path PrefixTree::extend(Path path, const TokenRuns& tokens) {
       continue;
     }
     const EdgeId added = branch->second = add_edge(path, goal - path.length, false);
-    if (added >= contents_->tokens.size()) contents_->tokens.resize(edges_.size());
+    if (added >= contents_->tokens.size()) contents_->tokens.resize(contents_->edges.size());
     EdgeTokens& stored = contents_->tokens[added];
     stored.run_length = tokens.run_length;
     stored.origin = path.length + cursor.left_in_run() - tokens.run_length;
@@ -143,18 +166,21 @@ Path PrefixTree::prefix(Path path, Tokens length) {
 }
 
 void PrefixTree::token_ids(Path path, Tokens begin, std::vector<std::uint32_t>& ids) const {
+  const Contents& contents = *(lender_ ? lender_->contents_ : contents_);
   ids.resize(path.length - begin);
   for (Tokens position = path.length - 1; position >= begin; --position) {
     path.edge = edge_at(path, position);
     const Edge& edge = edges_[path.edge];
     ids[position - begin] = edge.is_private ? kFirstPrivateToken + edge.number
-                                            : token_id(contents_->tokens[path.edge], position);
+                                            : token_id(contents.tokens[path.edge], position);
   }
 }
 
 // The caller's reference to `from` becomes the new edge's reference to its parent.
 EdgeId PrefixTree::add_edge(Path from, Tokens count, bool is_private) {
-  const std::uint32_t number = ++(is_private ? private_edges_made_ : shared_edges_made_);
+  Contents& contents = *contents_;
+  const std::uint32_t number =
+      ++(is_private ? contents.private_edges_made : contents.shared_edges_made);
   const Edge edge{.parent = from.edge,
                   .start = from.length,
                   .end = from.length + count,
@@ -162,12 +188,13 @@ EdgeId PrefixTree::add_edge(Path from, Tokens count, bool is_private) {
                   .references = 1,
                   .number = number % kFirstPrivateToken,
                   .is_private = is_private};
-  if (unused_.empty()) {
-    edges_.push_back(edge);
-    return static_cast<EdgeId>(edges_.size() - 1);
+  if (contents.unused.empty()) {
+    contents.edges.push_back(edge);
+    edges_ = contents.edges.data();
+    return static_cast<EdgeId>(contents.edges.size() - 1);
   }
-  const EdgeId id = unused_.back();
-  unused_.pop_back();
+  const EdgeId id = contents.unused.back();
+  contents.unused.pop_back();
   edges_[id] = edge;
   return id;
 }
@@ -181,7 +208,7 @@ void PrefixTree::remove(EdgeId edge) {
       // Kept for the id's next edge, every buffer would in time grow to the longest prompt's.
       if (tokens.ids.capacity() > kMostIdsKept) tokens.ids = std::vector<std::uint64_t>();
     }
-    unused_.push_back(edge);
+    contents_->unused.push_back(edge);
     edge = removed.parent;
   } while (edge != kRoot && --edges_[edge].references == 0);
 }

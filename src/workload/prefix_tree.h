@@ -36,6 +36,14 @@ class PrefixTree {
   PrefixTree();
   ~PrefixTree();
 
+  /// A tree through which another thread may read `lender` and count references, while nobody
+  /// changes that. It cannot be extended.
+  static PrefixTree borrow(PrefixTree& lender) { return PrefixTree(&lender); }
+  /// Of a borrowed tree: makes it valid again after its lender has changed.
+  void catch_up() { edges_ = lender_->edges_; }
+  /// Of a borrowed tree: passes its references on, which changes its lender.
+  void settle();
+
   /// `path` followed by `tokens`. The result takes over the caller's reference to `path`.
   Path extend(Path path, const TokenRuns& tokens);
   /// `path` followed by `count` tokens that match no others. References as for `extend`.
@@ -45,10 +53,20 @@ class PrefixTree {
 
   /// The root needs no references, so `Path{}` is a fine start for `extend`.
   void retain(EdgeId edge) {
-    if (edge != kRoot) ++edges_[edge].references;
+    if (edge == kRoot) return;
+    if (lender_) {
+      retained_.push_back(edge);
+    } else {
+      ++edges_[edge].references;
+    }
   }
   void release(EdgeId edge) {
-    if (edge != kRoot && --edges_[edge].references == 0) remove(edge);
+    if (edge == kRoot) return;
+    if (lender_) {
+      released_.push_back(edge);
+    } else if (--edges_[edge].references == 0) {
+      remove(edge);
+    }
   }
 
   EdgeId parent(EdgeId edge) const { return edges_[edge].parent; }
@@ -70,7 +88,7 @@ class PrefixTree {
   /// a trace's block ids and private tokens get numbers above any vocabulary.
   void token_ids(Path path, Tokens begin, std::vector<std::uint32_t>& ids) const;
   /// Live edges, the root aside.
-  std::size_t size() const { return edges_.size() - unused_.size() - 1; }
+  std::size_t size() const;
 
  private:
   struct Edge {
@@ -83,15 +101,17 @@ class PrefixTree {
     std::uint32_t number : 31 = 0;
     bool is_private : 1 = false;
   };
-  struct Contents;  // the tokens of shared edges, and the index of branches
+  struct Contents;  // all that a borrowed tree lacks
+
+  explicit PrefixTree(PrefixTree* lender);
 
   EdgeId add_edge(Path from, Tokens count, bool is_private);
   void remove(EdgeId edge);
 
-  std::vector<Edge> edges_;
-  std::vector<EdgeId> unused_;
-  std::uint32_t shared_edges_made_ = 0;
-  std::uint32_t private_edges_made_ = 0;
+  Edge* edges_ = nullptr;  // those of `contents_`, or of the lender's
+  PrefixTree* lender_ = nullptr;
+  std::vector<EdgeId> retained_;  // since it was last settled
+  std::vector<EdgeId> released_;
   std::unique_ptr<Contents> contents_;
 };
 

@@ -25,6 +25,8 @@ class Script {
   /// When the turn after `turn` is due, if that ended at `end`; none after the last.
   virtual std::optional<Time> next_turn(std::uint32_t session, std::uint32_t turn,
                                         Time end) const = 0;
+  /// The least time from the end of a turn to the next; `Duration::max()` if none has a next.
+  virtual Duration least_think_time() const = 0;
 };
 
 std::unique_ptr<Script> make_script(const SyntheticRequests& requests);

@@ -89,6 +89,10 @@ class SyntheticScript final : public Script {
     return end + shape_.think_time;
   }
 
+  Duration least_think_time() const override {
+    return shape_.turns == 1 ? Duration::max() : shape_.think_time;
+  }
+
  private:
   std::size_t class_of(std::uint32_t session) const {
     if (weights_so_far_.size() == 1) return 0;

@@ -53,6 +53,16 @@ class TraceScript final : public Script {
     return end + from_ms(trace_->turns[next].delay_ms / speedup_);
   }
 
+  Duration least_think_time() const override {
+    if (trace_->turns.size() == trace_->sessions.size()) return Duration::max();
+    if (keeps_times_) return {};
+    double least_ms = kMaxRunMs;
+    for (const Trace::Session& session : trace_->sessions)
+      for (std::uint32_t turn = 1; turn < session.turn_count; ++turn)
+        least_ms = std::min(least_ms, trace_->turns[session.first_turn + turn].delay_ms / speedup_);
+    return from_ms(least_ms);
+  }
+
  private:
   Path add_input(Path path, const Trace::Turn& turn, PrefixTree& tree) const {
     if (!turn.has_block_ids) return tree.extend_private(path, turn.input_tokens);

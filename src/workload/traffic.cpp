@@ -22,6 +22,7 @@ class SessionWorkload final : public Workload {
   SessionWorkload(std::unique_ptr<Script> script, const Traffic& traffic, PrefixTree& tree)
       : script_(std::move(script)),
         starts_(make_starts(traffic, script_->session_count())),
+        is_closed_loop_(std::holds_alternative<Concurrency>(traffic.load)),
         tree_(tree) {}
 
   ~SessionWorkload() override {
@@ -64,6 +65,10 @@ class SessionWorkload final : public Workload {
     thinking_.push({*next_turn, outcome.session});
   }
 
+  Duration reaction_time() const override {
+    return is_closed_loop_ ? Duration{} : script_->least_think_time();
+  }
+
   std::int64_t planned_requests() const override { return script_->request_count(); }
   Identity identity(std::uint32_t session, std::uint32_t turn) const override {
     return script_->identity(session, turn);
@@ -96,6 +101,7 @@ class SessionWorkload final : public Workload {
 
   std::unique_ptr<Script> script_;
   std::unique_ptr<Starts> starts_;
+  bool is_closed_loop_;
   PrefixTree& tree_;
   boost::unordered_flat_map<std::uint32_t, LiveSession> live_;
   std::priority_queue<Due, std::vector<Due>, std::greater<>> thinking_;

@@ -24,6 +24,9 @@ class Workload {
   virtual Request take_arrival() = 0;
   /// May make further requests due, at `outcome.at` or later.
   virtual void on_outcome(const Outcome& outcome) = 0;
+  /// No outcome makes a request due sooner after it. If that is not 0, clients may be told of
+  /// outcomes out of order and up to this late, and keep no clocks.
+  virtual Duration reaction_time() const { return {}; }
 
   // Agents also keep clocks of their own, give up on requests, and wait for the server to settle.
 

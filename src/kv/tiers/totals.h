@@ -23,6 +23,12 @@ struct JobTotals {
   double completed_bytes = 0;  ///< of one GPU of each rank
   Duration transfer_time{};    ///< from submission to end, of the completed ones
 
+  void add(const JobTotals& other) {
+    submitted_jobs += other.submitted_jobs;
+    completed_jobs += other.completed_jobs;
+    completed_bytes += other.completed_bytes;
+    transfer_time += other.transfer_time;
+  }
   bool operator==(const JobTotals&) const = default;
 };
 

@@ -63,7 +63,7 @@ std::string chart_run(const Plan& plan, const report::Prediction& prediction,
           {.samples = charts.sink(Charts::Stream::kSamples),
            .lifecycle = charts.sink(Charts::Stream::kLifecycle),
            .sample_interval_ms = charts.sample_interval_ms(ranks)},
-          [&](std::string_view, double done) { progress("charting", done); });
+          {[&](std::string_view, double done) { progress("charting", done); }});
   return charts.phases_json(most_requests);
 }
 

@@ -1,0 +1,149 @@
+#include "cluster/replay_apart.h"
+
+#include <algorithm>
+#include <chrono>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include "base/crew.h"
+#include "cluster/worker_lane.h"
+#include "routing/settings.h"
+
+namespace servecast::cluster {
+namespace {
+
+/// With less, a window would seldom hold more than an event.
+constexpr Duration kLeastReactionTime = std::chrono::milliseconds(10);
+/// Fewer arrivals in a window take less time than handing them to another thread.
+constexpr std::size_t kArrivalsForThreads = 48;
+constexpr std::size_t kArrivalsPerProgress = 1024;
+
+class ReplayApart {
+ public:
+  ReplayApart(Deployment deployment, workload::PrefixTree& tree, workload::Workload& workload,
+              const ApartOptions& options)
+      : workload_(workload), options_(options) {
+    const auto workers = static_cast<std::uint32_t>(std::exchange(deployment.serving.workers, 1));
+    const std::size_t lanes = std::min<std::size_t>(options.threads, workers);
+    for (std::size_t lane = 0; lane < lanes; ++lane) {
+      const std::size_t count = workers * (lane + 1) / lanes - seats_.size();
+      WorkerLane& own = *lanes_.emplace_back(std::make_unique<WorkerLane>(tree, count));
+      for (std::uint32_t place = 0; place < count; ++place) {
+        const Share share{static_cast<std::uint32_t>(seats_.size()), workers};
+        Cluster& cluster = own.add(deployment, options.observer_of(share, lane), share);
+        seats_.push_back({&own, place, &cluster});
+      }
+    }
+  }
+
+  ApartEnd run() {
+    Time end{};
+    Crew crew(lanes_.size(), [&](std::size_t lane) { lanes_[lane]->advance(end); });
+    const Duration reaction_time = workload_.reaction_time();
+    for (;;) {
+      const Time start = std::min(workload_.next_arrival(), next_event_time());
+      if (start == kNever) check_drained();
+      if (start == kNever || start > options_.cap) return {start != kNever, tier_totals()};
+      end = start + std::min(reaction_time, kNever - start);
+      if (end > options_.cap) end = options_.cap + Duration(1);
+      if (post_arrivals(end) < kArrivalsForThreads) {
+        crew.run_alone();
+      } else {
+        crew.run();
+      }
+      for (tell_clients(); next_event_time() < end; tell_clients()) {
+        tell_progress();
+        crew.run();
+      }
+      if (sent_ >= told_at_ + kArrivalsPerProgress) tell_progress();
+    }
+  }
+
+ private:
+  struct Seat {
+    WorkerLane* lane;
+    std::uint32_t place;  // in it
+    Cluster* cluster;
+  };
+
+  Time next_event_time() const {
+    Time next = kNever;
+    for (const auto& lane : lanes_) next = std::min(next, lane->next_event_time());
+    return next;
+  }
+
+  /// Deals out the requests that arrive before `end`, which it brings forward if they are many.
+  std::size_t post_arrivals(Time& end) {
+    const std::size_t most = std::max<std::size_t>(2048, 16 * seats_.size());
+    const std::size_t before = sent_;
+    for (Time next = workload_.next_arrival(), last{}; next < end;
+         last = std::exchange(next, workload_.next_arrival())) {
+      if (sent_ - before >= most && next > last) {
+        end = next;
+        break;
+      }
+      const Seat& seat = seats_[sent_++ % seats_.size()];
+      seat.lane->post(seat.place, workload_.take_arrival());
+    }
+    options_.on_requests(sent_);
+    return sent_ - before;
+  }
+
+  void tell_clients() {
+    for (const auto& lane : lanes_) ended_ += static_cast<double>(lane->report_to(workload_));
+  }
+
+  void tell_progress() {
+    told_at_ = sent_;
+    const auto planned = static_cast<double>(workload_.planned_requests());
+    options_.progress("simulating", ended_ / std::max({planned, ended_, 1.0}));
+  }
+
+  void check_drained() const {
+    const auto stuck = [](const Seat& seat) {
+      return seat.cluster->oldest_request().value_or(UINT32_MAX);
+    };
+    std::ranges::min(seats_, {}, stuck).cluster->check_drained();
+    for (const Seat& seat : seats_) seat.cluster->check_drained();
+  }
+
+  kv::TierTotals tier_totals() const {
+    kv::TierTotals totals;
+    for (const Seat& seat : seats_) {
+      const kv::TierTotals own = seat.cluster->tier_totals();
+      totals.stores.add(own.stores);
+      totals.loads.add(own.loads);
+    }
+    return totals;
+  }
+
+  workload::Workload& workload_;
+  const ApartOptions& options_;
+  std::vector<std::unique_ptr<WorkerLane>> lanes_;
+  std::vector<Seat> seats_;  // by worker
+  std::size_t sent_ = 0;
+  std::size_t told_at_ = 0;
+  double ended_ = 0;
+};
+
+}  // namespace
+
+bool can_replay_apart(const Deployment& deployment, const workload::Workload& workload) {
+  const PoolSettings& pool = deployment.serving;
+  const bool take_turns = pool.workers > 1 && pool.independent_ranks == 1 &&
+                          (!pool.router || pool.router->keys.is_blind()) &&
+                          pool.engine.eviction.policy != EvictionPolicy::kBelady;
+  const bool share_tiers =
+      pool.offload && (pool.offload->host.shared || pool.offload->storage || pool.offload->peers);
+  const bool share_parts = deployment.prefill || deployment.encoders || share_tiers;
+  const bool change = deployment.planner || !deployment.faults.empty();
+  return take_turns && !share_parts && !change && workload.reaction_time() >= kLeastReactionTime;
+}
+
+ApartEnd replay_apart(const Deployment& deployment, workload::PrefixTree& tree,
+                      workload::Workload& workload, const ApartOptions& options) {
+  return ReplayApart(deployment, tree, workload, options).run();
+}
+
+}  // namespace servecast::cluster

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "cluster/cluster.h"
+#include "cluster/event_queue.h"
+#include "workload/workload.h"
+
+namespace servecast::cluster {
+
+/// The workers that one thread of `replay_apart` runs, each as a cluster. Only `advance` is called
+/// while other lanes run.
+class alignas(64) WorkerLane {
+ public:
+  WorkerLane(workload::PrefixTree& tree, std::size_t workers);
+
+  /// `deployment` has one worker.
+  Cluster& add(const Deployment& deployment, Observer& observer, Share share);
+  /// Gives its `worker`-th a request, no earlier than the last or the end of the last window.
+  void post(std::uint32_t worker, const workload::Request& request);
+  Time next_event_time() const { return events_.next_time(); }
+
+  /// Does what happens before `end`, or as much of it as takes a few milliseconds.
+  void advance(Time end);
+  /// Tells the clients what has ended, and returns how many requests that is.
+  std::size_t report_to(workload::Workload& clients);
+
+ private:
+  struct Member {
+    std::unique_ptr<Cluster> cluster;
+    std::vector<workload::Request> inbox{};
+    std::size_t submitted = 0;  // of those
+
+    Time next_arrival() const {
+      return submitted < inbox.size() ? inbox[submitted].arrival : kNever;
+    }
+  };
+
+  /// Returns when it next has anything to do.
+  Time advance(Member& member, Time end, int& steps);
+
+  workload::PrefixTree tree_;  // borrowed
+  std::vector<Member> members_;
+  EventQueue events_;
+  std::vector<workload::Outcome> outcomes_;
+};
+
+}  // namespace servecast::cluster
