@@ -160,7 +160,7 @@ Time Cluster::next_work_end() const {
   Time next = serving_.next_pass_end();
   if (handoffs_) next = std::min({next, prefill_->next_pass_end(), handoffs_->next_event()});
   if (serving_.has_queue()) next = std::min(next, serving_.next_router_timer());
-  if (!tiers_.empty()) next = std::min(next, tiers_.next_event());
+  next = std::min(next, tiers_.next_event());
   return has_stages_ ? std::min(next, next_stage_end()) : next;
 }
 
@@ -204,7 +204,7 @@ void Cluster::end_passes() {
     }
     if (handoffs_) handoffs_->on_decode_pass(worker);
   });
-  if (!tiers_.empty()) end_transfers();
+  if (tiers_.next_event() == instant_.now) end_transfers();
   if (has_stages_) end_stages();
   if (supervisor_) [[unlikely]] {
     supervisor_->strike();

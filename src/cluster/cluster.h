@@ -45,6 +45,10 @@ class Cluster {
   /// `kNever` if only a new request could make anything happen to a request.
   Time next_event_time() const;
   void advance_to(Time time);
+  /// Nothing more is submitted in this round. Optional: it saves a driver the event of the starts.
+  void close_round() {
+    if (!supervisor_) start_passes();  // a planner's decision comes with them, and is an event
+  }
   /// A run is cut off at `end`, and has no event before. Lets faults and ticks happen until then.
   void cut_off(Time end);
 

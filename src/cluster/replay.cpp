@@ -39,6 +39,7 @@ class Replay {
       // An outcome may make a request due at once, and a request may be refused at once.
       while (due_ == now || !cluster_.outcomes().empty() || !cluster_.quiescent().empty())
         exchange(now);
+      if (ended_ < most_ends) cluster_.close_round();
     }
     cluster_.check_drained();
     return false;

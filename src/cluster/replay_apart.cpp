@@ -26,9 +26,10 @@ class ReplayApart {
       : workload_(workload), options_(options) {
     const auto workers = static_cast<std::uint32_t>(std::exchange(deployment.serving.workers, 1));
     const std::size_t lanes = std::min<std::size_t>(options.threads, workers);
+    const workload::Composer composer = workload.leave_composing();
     for (std::size_t lane = 0; lane < lanes; ++lane) {
       const std::size_t count = workers * (lane + 1) / lanes - seats_.size();
-      WorkerLane& own = *lanes_.emplace_back(std::make_unique<WorkerLane>(tree, count));
+      WorkerLane& own = *lanes_.emplace_back(std::make_unique<WorkerLane>(tree, composer, count));
       for (std::uint32_t place = 0; place < count; ++place) {
         const Share share{static_cast<std::uint32_t>(seats_.size()), workers};
         Cluster& cluster = own.add(deployment, options.observer_of(share, lane), share);

@@ -1,17 +1,21 @@
 #include "cluster/worker_lane.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace servecast::cluster {
 
-WorkerLane::WorkerLane(workload::PrefixTree& tree, std::size_t workers)
-    : tree_(workload::PrefixTree::borrow(tree)), events_(workers) {
+WorkerLane::WorkerLane(workload::PrefixTree& tree, workload::Composer composer, std::size_t workers)
+    : tree_(workload::PrefixTree::borrow(tree)), composer_(std::move(composer)), events_(workers) {
   members_.reserve(workers);
 }
 
 Cluster& WorkerLane::add(const Deployment& deployment, Observer& observer, Share share) {
-  members_.push_back({std::make_unique<Cluster>(deployment, tree_, observer, share)});
-  return *members_.back().cluster;
+  Member& member = members_.emplace_back(Member{share});
+  if (composer_) member.own_tree = std::make_unique<workload::PrefixTree>();
+  member.cluster =
+      std::make_unique<Cluster>(deployment, composer_ ? *member.own_tree : tree_, observer, share);
+  return *member.cluster;
 }
 
 void WorkerLane::post(std::uint32_t worker, const workload::Request& request) {
@@ -33,18 +37,35 @@ Time WorkerLane::advance(Member& member, Time end, int& steps) {
   Time next = std::min(cluster.next_event_time(), arrival);
   for (; next < end && steps > 0; --steps) {
     cluster.advance_to(next);
-    for (; arrival == next; arrival = member.next_arrival())
-      cluster.submit(member.inbox[member.submitted++]);
+    if (!cluster.outcomes().empty()) collect_outcomes(member);
+    for (; arrival == next; arrival = member.next_arrival()) submit_next(member);
+    cluster.close_round();
     next = std::min(cluster.next_event_time(), arrival);
   }
   if (arrival == kNever) {
     member.inbox.clear();
     member.submitted = 0;
   }
-  outcomes_.insert(outcomes_.end(), cluster.outcomes().begin(), cluster.outcomes().end());
-  cluster.outcomes().clear();
-  cluster.quiescent().clear();
+  collect_outcomes(member);
   return next;
+}
+
+void WorkerLane::submit_next(Member& member) {
+  workload::Request& request = member.inbox[member.submitted++];
+  if (composer_) {
+    composer_(request, *member.own_tree);
+    member.own_edges.push_back(request.tokens.edge);
+  }
+  member.cluster->submit(request);
+}
+
+void WorkerLane::collect_outcomes(Member& member) {
+  for (const workload::Outcome& outcome : member.cluster->outcomes()) {
+    outcomes_.push_back(outcome);
+    if (composer_) member.own_tree->release(member.own_edges[member.share.place_of(outcome.id)]);
+  }
+  member.cluster->outcomes().clear();
+  member.cluster->quiescent().clear();
 }
 
 std::size_t WorkerLane::report_to(workload::Workload& clients) {

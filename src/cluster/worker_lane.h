@@ -14,7 +14,8 @@ namespace servecast::cluster {
 /// while other lanes run.
 class alignas(64) WorkerLane {
  public:
-  WorkerLane(workload::PrefixTree& tree, std::size_t workers);
+  /// With a `composer`, each worker keeps its prompts in a tree of its own, and not in `tree`.
+  WorkerLane(workload::PrefixTree& tree, workload::Composer composer, std::size_t workers);
 
   /// `deployment` has one worker.
   Cluster& add(const Deployment& deployment, Observer& observer, Share share);
@@ -29,7 +30,10 @@ class alignas(64) WorkerLane {
 
  private:
   struct Member {
-    std::unique_ptr<Cluster> cluster;
+    Share share;
+    std::unique_ptr<workload::PrefixTree> own_tree{};
+    std::vector<workload::EdgeId> own_edges{};  // by place in the share
+    std::unique_ptr<Cluster> cluster{};
     std::vector<workload::Request> inbox{};
     std::size_t submitted = 0;  // of those
 
@@ -40,8 +44,11 @@ class alignas(64) WorkerLane {
 
   /// Returns when it next has anything to do.
   Time advance(Member& member, Time end, int& steps);
+  void submit_next(Member& member);
+  void collect_outcomes(Member& member);
 
   workload::PrefixTree tree_;  // borrowed
+  workload::Composer composer_;
   std::vector<Member> members_;
   EventQueue events_;
   std::vector<workload::Outcome> outcomes_;

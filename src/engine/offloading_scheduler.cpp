@@ -28,9 +28,9 @@ void OffloadingScheduler::release_kv(Sequence& sequence) {
 }
 
 std::optional<OffloadingScheduler::Verdict> OffloadingScheduler::look_below(Sequence& sequence,
+                                                                            Prefix hit,
                                                                             std::int64_t spare) {
   if (sequence.was_preempted && tiers_->store_of(sequence.id)) return Verdict::kParked;
-  Prefix hit = look_up(sequence, sequence.prompt);
   const kv::BlockRange prompt{sequence.tokens.edge, 0, sequence.prompt / settings_.block_size};
   const bool reads = fetch(sequence, hit.whole.blocks, 1);
   const kv::Port::HostRun run = tiers_->look_up({prompt.edge, hit.whole.blocks, prompt.end});

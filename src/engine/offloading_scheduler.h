@@ -33,8 +33,9 @@ class OffloadingScheduler : public PagedScheduler {
   void release_kv(Sequence& sequence) final;
 
   /// For a request that holds nothing; no verdict if it should be admitted in the ordinary way.
+  /// `hit` is what the GPU has of its prompt.
   /// A load needs room for its whole request, for the other prompts under way and `spare` blocks.
-  std::optional<Verdict> look_below(Sequence& sequence, std::int64_t spare);
+  std::optional<Verdict> look_below(Sequence& sequence, Prefix hit, std::int64_t spare);
   /// Offers the host what the rows of this pass compute.
   void store_rows();
   /// Notes whether taking `blocks` for `sequence` has to wait for a store.

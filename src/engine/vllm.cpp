@@ -278,7 +278,8 @@ class Vllm final : public OffloadingScheduler {
     Reason reason = reason_it_cannot_run(sequence);
     if (reason == Reason::kNone) {
       if (budget_ == 0 && (!states_ || tiers_)) return Verdict::kBlocked;
-      const Prefix hit = look_up(sequence, hittable_tokens(sequence));
+      const Tokens hittable = hittable_tokens(sequence);
+      const Prefix hit = look_up(sequence, hittable);
       if (lookups_) {
         lookups_->add({1, sequence.length(), hit.tokens});
         retries_head_ = !waiting_.empty() && waiting_.front() == &sequence;
@@ -289,17 +290,20 @@ class Vllm final : public OffloadingScheduler {
                  sequence.prompt - hit.tokens > settings_.max_batched_tokens) {
         reason = Reason::kOverTokenBudget;
       } else {
-        return try_to_admit(sequence, hit, pass);
+        return try_to_admit(sequence, hit, hittable, pass);
       }
     }
     reject(sequence, reason, pass);
     return Verdict::kTaken;
   }
 
-  Verdict try_to_admit(Sequence& sequence, const Prefix& hit, Pass& pass) {
+  Verdict try_to_admit(Sequence& sequence, const Prefix& hit, Tokens hittable, Pass& pass) {
     if (tiers_) {
       const std::int64_t spare = running_count() > 0 ? watermark_blocks_ : 0;
-      if (const auto verdict = look_below(sequence, spare)) return *verdict;
+      const bool same_hit =
+          !states_ && hit.tokens + settings_.block_size <= std::min(hittable, sequence.prompt);
+      const Prefix of_prompt = same_hit ? hit : look_up(sequence, sequence.prompt);
+      if (const auto verdict = look_below(sequence, of_prompt, spare)) return *verdict;
     }
     if (!may_start(sequence, hit.tokens)) return Verdict::kBlocked;
     if (!fits(sequence, hit)) return blocked_by_kv();

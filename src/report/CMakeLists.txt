@@ -1,4 +1,4 @@
-servecast_folder(report USES cluster NEEDS nlohmann_json)
+servecast_folder(report USES cluster NEEDS boost nlohmann_json)
 
 # The page of report.html is packed into one file, which the assembler includes.
 set(packer "${PROJECT_SOURCE_DIR}/cmake/pack_page.py")

@@ -34,6 +34,7 @@ void GapLog::close_stay(Mark begin, Mark end, bool counts, GapStatistics& statis
     weight_ += entry.weight_change;
     if (weight_ > 0) statistics.add_series(entry.first, entry.step, entry.count, weight_);
   }
+  is_marked_ |= folded_ + 1 == entries_.size();
   if (folded_ > entries_.size() / 2) {
     entries_.erase(entries_.begin(), entries_.begin() + static_cast<std::ptrdiff_t>(folded_));
     dropped_ += static_cast<std::int64_t>(std::exchange(folded_, 0));

@@ -27,7 +27,10 @@ class GapLog {
 
   /// A request joins, with a token at `now`. Its stay must later be closed.
   Mark open_stay(FineTime now);
-  Mark mark() const { return dropped_ + std::ssize(entries_) - 1; }
+  Mark mark() {
+    is_marked_ = true;
+    return dropped_ + std::ssize(entries_) - 1;
+  }
   /// Says whether the steps between two marks count, and folds in those that are now settled.
   void close_stay(Mark begin, Mark end, bool counts, GapStatistics& statistics);
 
@@ -40,12 +43,21 @@ class GapLog {
     std::int32_t weight_change = 0;  // by the stays that begin and end here
   };
   void append(Gap first, Gap step, std::int64_t count) {
+    steps_ += count;
+    if (count == 1 && !is_marked_) {
+      // The passes in flight when a stretch ends go on with its series.
+      Entry& last = entries_[entries_.size() - 2];
+      if (first == last.first + last.step * static_cast<double>(last.count)) {
+        ++last.count;
+        return;
+      }
+    }
+    is_marked_ = false;
     Entry& entry = entries_.back();
     entry.first = first;
     entry.step = step;
     entry.count = count;
     entries_.emplace_back();
-    steps_ += count;
   }
 
   std::vector<Entry> entries_ = {Entry{}};  // the last is yet to be filled
@@ -53,6 +65,7 @@ class GapLog {
   std::size_t folded_ = 0;
   std::int64_t weight_ = 0;
   std::int64_t steps_ = 0;
+  bool is_marked_ = true;  // the place after the last step is, or that step has been folded
   FineTime last_token_;
 };
 

@@ -1,6 +1,7 @@
 #include "report/recorder.h"
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 #include <utility>
 
 namespace servecast::report {
@@ -9,6 +10,16 @@ using cluster::Milestone;
 using cluster::Rank;
 using engine::Pass;
 using workload::RequestId;
+
+/// The tokens of a request that has had some and has not ended.
+struct Recorder::Stream {
+  FineTime last_token;
+  boost::container::small_vector<Gap, 1> gaps;  // those outside the steady batch
+  std::int64_t zero_gaps = 0;
+  RankLog* steady_in = nullptr;  // while it is in a steady batch
+  boost::container::small_vector<Stay, 1> stays;
+  std::int64_t steps_at_joining = 0;
+};
 
 Recorder::Recorder(const cluster::Deployment& deployment, timing::FrontEnd front_end,
                    RunRecord& record, GapHistogram& gaps, cluster::Share share)
@@ -24,6 +35,8 @@ Recorder::Recorder(const cluster::Deployment& deployment, timing::FrontEnd front
   add_logs(static_cast<std::size_t>(deployment.serving.workers) / share.count *
            deployment.serving.engine.attention_dp);
 }
+
+Recorder::~Recorder() = default;
 
 void Recorder::reserve(std::size_t requests) {
   record_.requests.reserve(requests);
@@ -50,6 +63,11 @@ void Recorder::on_arrival(const workload::Request& request) {
   own.requested_output = request.output_tokens;
   own.policy_class = request.policy_class;
   stream_of_.push_back(nullptr);
+  // A share's records lie too far apart for the processor to see the next one coming.
+  if (const std::size_t next = request.id + share_.count; next < record_.requests.size()) {
+    __builtin_prefetch(&record_.requests[next].arrival, 1);
+    __builtin_prefetch(&record_.requests[next].reason, 1);
+  }
 }
 
 void Recorder::on_checkpoint(RequestId id, cluster::Checkpoint checkpoint, Time at) {

@@ -22,6 +22,8 @@ class Recorder final : public cluster::Observer {
   Recorder(const cluster::Deployment& deployment, timing::FrontEnd front_end, RunRecord& record,
            GapHistogram& gaps, cluster::Share share = {});
 
+  ~Recorder() override;
+
   /// Sets memory aside for so many requests.
   void reserve(std::size_t requests);
   /// Gives the record room for so many, as their arrival otherwise does.
@@ -61,15 +63,7 @@ class Recorder final : public cluster::Observer {
     GapLog::Mark begin;
     GapLog::Mark end;
   };
-  /// The tokens of a request that has had some and has not ended.
-  struct Stream {
-    FineTime last_token;
-    std::vector<Gap> gaps;  // those outside the steady batch
-    std::int64_t zero_gaps = 0;
-    RankLog* steady_in = nullptr;  // while it is in a steady batch
-    std::vector<Stay> stays;
-    std::int64_t steps_at_joining = 0;
-  };
+  struct Stream;
 
   Stream*& stream_of(workload::RequestId id) { return stream_of_[share_.place_of(id)]; }
   void add_logs(std::size_t ranks);

@@ -22,6 +22,8 @@ class Script {
   /// Fills in the content of `request`, whose session and turn are set. `history` is the previous
   /// prompt and what it generated, or nothing; its reference is handed over.
   virtual void compose(Request& request, Path history, PrefixTree& tree) const = 0;
+  /// Whether `compose` needs its `history`.
+  virtual bool builds_on_history() const = 0;
   /// When the turn after `turn` is due, if that ended at `end`; none after the last.
   virtual std::optional<Time> next_turn(std::uint32_t session, std::uint32_t turn,
                                         Time end) const = 0;

@@ -83,6 +83,8 @@ class SyntheticScript final : public Script {
         history, request.prompt_tokens + request.output_tokens - history.length);
   }
 
+  bool builds_on_history() const override { return shape_.turns > 1; }
+
   std::optional<Time> next_turn(std::uint32_t /*session*/, std::uint32_t turn,
                                 Time end) const override {
     if (std::int64_t{turn} + 1 == shape_.turns) return std::nullopt;

@@ -43,6 +43,8 @@ class TraceScript final : public Script {
     request.tokens = add_output(prompt, turn, tree);
   }
 
+  bool builds_on_history() const override { return trace_->turns_are_deltas; }
+
   std::optional<Time> next_turn(std::uint32_t session, std::uint32_t turn,
                                 Time end) const override {
     const Trace::Session& recorded = trace_->sessions[session];

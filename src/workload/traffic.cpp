@@ -38,7 +38,7 @@ class SessionWorkload final : public Workload {
     const Due due = take_due();
     LiveSession& session = live_[due.session];
     Request request{.id = sent_++, .arrival = due.at, .session = due.session, .turn = session.turn};
-    script_->compose(request, session.tokens, tree_);
+    if (composes_) script_->compose(request, session.tokens, tree_);
     session.tokens = request.tokens;
     session.prompt_tokens = request.prompt_tokens;
     return request;
@@ -67,6 +67,14 @@ class SessionWorkload final : public Workload {
 
   Duration reaction_time() const override {
     return is_closed_loop_ ? Duration{} : script_->least_think_time();
+  }
+
+  Composer leave_composing() override {
+    if (script_->builds_on_history()) return {};
+    composes_ = false;
+    return [&script = *script_](Request& request, PrefixTree& tree) {
+      script.compose(request, {}, tree);
+    };
   }
 
   std::int64_t planned_requests() const override { return script_->request_count(); }
@@ -102,6 +110,7 @@ class SessionWorkload final : public Workload {
   std::unique_ptr<Script> script_;
   std::unique_ptr<Starts> starts_;
   bool is_closed_loop_;
+  bool composes_ = true;
   PrefixTree& tree_;
   boost::unordered_flat_map<std::uint32_t, LiveSession> live_;
   std::priority_queue<Due, std::vector<Due>, std::greater<>> thinking_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -12,6 +13,10 @@
 namespace servecast::workload {
 
 struct AgentLog;
+
+/// Fills in the content of a request, in any tree, and leaves the reference to its caller. Several
+/// threads may use it at once.
+using Composer = std::function<void(Request&, PrefixTree&)>;
 
 /// The clients of one run: they send requests, some of them only once others have ended.
 class Workload {
@@ -27,6 +32,9 @@ class Workload {
   /// No outcome makes a request due sooner after it. If that is not 0, clients may be told of
   /// outcomes out of order and up to this late, and keep no clocks.
   virtual Duration reaction_time() const { return {}; }
+  /// If no prompt builds on an answer, they send their requests without content from now on, and
+  /// the result fills that in. Otherwise it is empty.
+  virtual Composer leave_composing() { return {}; }
 
   // Agents also keep clocks of their own, give up on requests, and wait for the server to settle.
 

@@ -57,8 +57,8 @@ void Tiers::submit_pull(Job& job, Time at) {
   const OffloadSettings& settings = job.port->settings_;
   const PeerSettings peers = settings.peers.value_or(PeerSettings{});
   job.submitted = now_;
-  job.end = peer_link_->start(
-      {&job, job.source->host_.user, bytes_of(job), peers.bytes_per_second, at + peers.latency});
+  start(*peer_link_,
+        {&job, job.source->host_.user, bytes_of(job), peers.bytes_per_second, at + peers.latency});
   ++peers_.pulls.submitted_jobs;
   peers_.source_wait += at - now_;
 }

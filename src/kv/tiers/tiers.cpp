@@ -44,12 +44,6 @@ Tiers::Access& Tiers::access(std::uint8_t pool, Tier tier, const TierSettings& s
   return way;
 }
 
-Time Tiers::next_event() const {
-  Time next = kNever;
-  for (const Link& link : links_) next = std::min(next, link.next_event());
-  return next;
-}
-
 const std::vector<Port*>& Tiers::advance() {
   woken_.clear();
   for (Link& link : links_) {
@@ -57,7 +51,14 @@ const std::vector<Port*>& Tiers::advance() {
     while (link.next_event() == now_) link.advance(now_, ended_);
     for (Job* job : ended_) end(*job);
   }
+  next_event_ = kNever;
+  for (const Link& link : links_) next_event_ = std::min(next_event_, link.next_event());
   return woken_;
+}
+
+void Tiers::start(Link& link, const Link::Transfer& transfer) {
+  transfer.job->end = link.start(transfer);
+  next_event_ = std::min(next_event_, link.next_event());
 }
 
 Job& Tiers::new_job(Job::Kind kind, Port& port) {
@@ -86,9 +87,9 @@ void Tiers::submit(Job& job, Time at) {
   const TierSettings tier =
       of_host ? port.settings_.host : port.settings_.storage.value_or(TierSettings{});
   job.submitted = at;
-  job.end = (goes_down ? way.down : way.up)
-                ->start({&job, way.user, bytes_of(job),
-                         (goes_down ? tier.down : tier.up).bytes_per_second, at + tier.latency});
+  start(*(goes_down ? way.down : way.up),
+        {&job, way.user, bytes_of(job), (goes_down ? tier.down : tier.up).bytes_per_second,
+         at + tier.latency});
   ++totals_of(job.kind).submitted_jobs;
 }
 

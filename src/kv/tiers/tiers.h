@@ -37,9 +37,8 @@ class Tiers {
 
   /// The settings of a shared tier are those of its first user.
   Port& connect(const User& user);
-  bool empty() const { return ports_.empty(); }
 
-  Time next_event() const;
+  Time next_event() const { return next_event_; }
   /// Ends the transfers that are due, and returns the ports that have something to notice.
   const std::vector<Port*>& advance();
 
@@ -61,6 +60,7 @@ class Tiers {
 
   Access& access(std::uint8_t pool, Tier tier, const TierSettings& settings);
   Job& new_job(Job::Kind kind, Port& port);
+  void start(Link& link, const Link::Transfer& transfer);
   void submit(Job& job, Time at);
   void submit_pull(Job& job, Time at);
   void end(Job& job);
@@ -75,6 +75,7 @@ class Tiers {
   std::vector<std::unique_ptr<TierPool>> hosts_;
   std::vector<std::unique_ptr<TierPool>> storages_;
   std::deque<Link> links_;
+  Time next_event_ = kNever;                        // the first of theirs
   std::array<Access, 2> shared_{};                  // host and storage
   std::array<std::array<Access, 2>, 3> private_{};  // likewise, by pool
   Link* peer_link_ = nullptr;
