@@ -6,8 +6,10 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
@@ -20,7 +22,22 @@ namespace {
 constexpr const char* kExamples = R"(Examples:
   servecast predict --model Qwen/Qwen3-32B --hardware h200 --isl 2000 --osl 300 --rate 4
   servecast profile chat.jsonl
-  servecast recommend --model Qwen/Qwen3-32B --hardware h200 --trace chat.jsonl --slo 'p99_ttft<2s')";
+  servecast recommend --model Qwen/Qwen3-32B --hardware h200 --trace chat.jsonl --slo 'p99_ttft<2s'
+
+Each command has a --help of its own. `servecast data list` names the built-in models and GPUs.)";
+
+/// CLI11's own shows a list of files as `TRACE(1x)`, and leaves the usage line without a label.
+class HelpFormatter final : public CLI::Formatter {
+ public:
+  std::string make_usage(const CLI::App* app, std::string name) const override {
+    return "Usage: " + Formatter::make_usage(app, std::move(name)).substr(1);
+  }
+
+  std::string make_option_usage(const CLI::Option* option) const override {
+    const std::string name = option->get_name() + (option->get_expected_max() > 1 ? "..." : "");
+    return option->get_required() ? name : "[" + name + "]";
+  }
+};
 
 [[noreturn]] void refuse_unknown(std::string_view kind, std::string_view typed,
                                  const std::vector<std::string>& known) {
@@ -48,6 +65,8 @@ void refuse_leftovers(CLI::App& command) {
   if (const std::vector<std::string> rest = command.remaining(); !rest.empty())
     refuse_argument(command, rest.front());
   for (CLI::App* chosen : command.get_subcommands()) refuse_leftovers(*chosen);
+  if (command.get_subcommands().size() < command.get_require_subcommand_min())
+    fail_usage("name a command.\n\n{}", command.help("servecast"));
 }
 
 std::map<const CLI::Option*, std::function<std::vector<std::string>()>>& suggestions() {
@@ -102,7 +121,7 @@ bool complete(const CLI::App& app, std::span<const char* const> words) {
 
 Command Command::subcommand(const std::string& name, const std::string& help) {
   app_.require_subcommand(1);
-  return Command(*app_.add_subcommand(name, help));
+  return Command(*app_.add_subcommand(name, help)->footer(""));
 }
 
 void Command::examples(const std::string& text) { app_.footer(text); }
@@ -138,6 +157,7 @@ void Command::arguments(const std::string& name, const std::string& help, int le
       ->expected(std::max(least, 1), most)
       ->allow_extra_args(most > 1)
       ->required(least > 0)
+      ->option_text(" ")
       ->each(use);
 }
 
@@ -151,7 +171,7 @@ void run_command_line(int argc, const char* const* argv, std::span<const Entry> 
   CLI::App app("Predicts how an LLM deployment will behave, without a GPU.", "servecast");
   app.set_version_flag("--version", "servecast " SERVECAST_VERSION);
   app.require_subcommand(0, 1);
-  app.footer(kExamples);
+  app.formatter(std::make_shared<HelpFormatter>());
   app.get_formatter()->column_width(32);
   app.get_formatter()->right_column_width(68);
   app.get_formatter()->enable_footer_formatting(false);
@@ -161,6 +181,7 @@ void run_command_line(int argc, const char* const* argv, std::span<const Entry> 
     if (entry.define && std::find(argv + 1, argv + argc, entry.name) != argv + argc)
       entry.define(command);
   }
+  app.footer(kExamples);  // only now, or the commands would inherit it
   if (complete(app, std::span(argv, argc).subspan(1))) return;
 
   try {

@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <vector>
+
 #include "base/spelling.h"
 #include "cli/commands.h"
 #include "cli/data_tables.h"
@@ -14,6 +17,11 @@ namespace servecast::cli {
 namespace {
 
 using model::Architecture;
+
+constexpr const char* kDataExamples = R"(Examples:
+  servecast data list
+  servecast data show Qwen/Qwen3-32B
+  servecast data show h200 > my-gpu.yaml)";
 
 std::string rate(double tflops) { return tflops > 0 ? fmt::format("{:.0f}", tflops) : "-"; }
 std::string billions(double count) { return fmt::format("{:.1f}B", count / 1e9); }
@@ -122,7 +130,9 @@ std::string data_list() {
   }
   constexpr std::string_view kModelRow = "{:<54}{:>10}{:>9}{:>9}  {}\n";
   text += "\n" + fmt::format(kModelRow, "Model", "Parameters", "Active", "Context", "Weights");
-  for (const std::string_view name : model::model_names()) {
+  std::vector<std::string_view> models = model::model_names();
+  std::ranges::sort(models, {}, [](std::string_view name) { return lower_case(name); });
+  for (const std::string_view name : models) {
     const Architecture model = model::find_model(name).value_or(Architecture{});
     const model::Parameters parameters = model::count_parameters(model);
     text += fmt::format(kModelRow, name, billions(parameters.total), billions(parameters.active),
@@ -144,6 +154,7 @@ std::string data_show(std::string_view name) {
 }  // namespace
 
 void define_data(Command& command) {
+  command.examples(kDataExamples);
   command.subcommand("list", "List the models and GPUs that are built in").on_run([] {
     print_answer(data_list());
   });

@@ -36,6 +36,7 @@ struct PredictArguments {
   double sample_interval_ms = study::kDefaultSampleIntervalMs;
   bool export_trace = false;
   std::vector<std::string> details;  // names of sections, or `all`
+  std::size_t most_operators = report::AnswerOptions().most_operators;
   bool power_diagnostics = false;
   bool nested = false;
 };
@@ -63,10 +64,12 @@ void print_json(const report::Prediction& prediction, const report::JsonOptions&
   report::write_summary_line(prediction, options, print_answer);
 }
 
-void print_table(const report::Prediction& prediction, const report::JsonOptions& options) {
+void print_table(const report::Prediction& prediction, const report::JsonOptions& options,
+                 std::size_t most_operators) {
   report::Details details = options.details;
   details.energy |= options.power_diagnostics;
-  print_answer(report::answer(prediction, {.details = details, .color = wants_color()}));
+  print_answer(report::answer(
+      prediction, {.details = details, .most_operators = most_operators, .color = wants_color()}));
 }
 
 void print_saved(const io::OutputFolder& folder) {
@@ -124,7 +127,7 @@ void predict(const PredictArguments& arguments) {
   if (arguments.outputs.json) {
     print_json(prediction, options);
   } else {
-    print_table(prediction, options);
+    print_table(prediction, options, arguments.most_operators);
     if (folder) print_saved(*folder);
     if (folder) print_page_path(arguments.outputs, *folder);
   }
@@ -170,8 +173,9 @@ void add_aisimulate_options(Command& command, PredictArguments& arguments) {
   command.choice("--diagnostics", "KIND", "power: the older form of --detail energy", {"power"},
                  [&](const std::string&) { arguments.power_diagnostics = true; });
   command.option("--detail-top-n,--diagnostics-top-n", "N",
-                 "Limits tables of operators, which no timing here produces",
-                 [](const std::string& text) { integer_of("--detail-top-n", text, 1, INT32_MAX); });
+                 "Print only the N longest operators of each phase", [&](const std::string& text) {
+                   arguments.most_operators = integer_of("--detail-top-n", text, 1, INT32_MAX);
+                 });
   command.flag("--online", "Pace the run by the wall clock; the results are the same",
                [&] { arguments.online = true; });
 }

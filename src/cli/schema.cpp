@@ -132,6 +132,7 @@ std::string schema_json() {
 }
 
 void define_schema(Command& command) {
+  command.examples("Example:\n  servecast schema > servecast.schema.json");
   const auto as_json = std::make_shared<bool>(true);
   command.choice("--format", "FORMAT", "json (JSON Schema, the default) or markdown",
                  {"json", "markdown"},

@@ -30,7 +30,9 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"pp", "N", "engine.workers.ROLE.parallelism.pipeline", "Pipeline parallelism"},
     {"host-cache", "SIZE", "engine.workers.ROLE.kv_cache.host_offload.size",
      "Host memory for each worker's KV, such as 256GiB; 0 for none"},
-    {"router", "POLICY", "router.policy", "How requests are placed, such as kv_router"},
+    {"router", "POLICY", "router.policy",
+     "How requests are placed: round_robin, least_loaded, cache_aware, kv_router, thompson and "
+     "more"},
     {"trace", "FILE", "traffic.source.paths",
      "A trace to replay, in any format; repeat it to merge several", Takes::kMany},
     {"time-unit", "UNIT", "traffic.source.time_unit",
@@ -42,7 +44,9 @@ constexpr auto kFlags = std::to_array<Flag>({
     {"rate", "PER_SECOND", "traffic.load.requests_per_second", "Rate of random arrivals"},
     {"concurrency", "N", "traffic.load.concurrency", "Requests in flight, in a closed loop"},
     {"requests", "N", "traffic.stop.requests", "Number of requests to send"},
-    {"slo", "LIMIT", "evaluation.slo", "A limit such as 'p99_ttft<2s'; repeatable", Takes::kMany},
+    {"slo", "LIMIT", "evaluation.slo",
+     "A limit on ttft, tpot, itl or e2e, as 'p99_ttft<2s' or 'mean_tpot<30ms'; repeatable",
+     Takes::kMany},
     {"gpu-price", "DOLLARS", "evaluation.gpu_price",
      "What a GPU costs an hour: 3.5, or h200=3.5 for each kind", Takes::kMany},
 });

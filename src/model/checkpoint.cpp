@@ -111,10 +111,14 @@ Architecture read_checkpoint(const std::string& config_path, std::vector<std::st
   // DeepSeek V4's attention kernels read no other cache.
   if (model.latent.output_rank > 0) model.precision.declared_kv = KvFormat::kFp8;
   if (kKnownFamilies.find(' ' + family + ' ') == std::string_view::npos) {
-    warnings.push_back(fmt::format(
-        "{}model_type '{}' is not a known architecture; it runs as a plain transformer built from "
-        "the usual fields. `servecast data show` prints what was read",
-        text.place({"model_type"}), printable(family)));
+    const std::string cause =
+        family.empty()
+            ? "has no model_type"
+            : fmt::format("model_type '{}' is not a known architecture", printable(family));
+    warnings.push_back(
+        fmt::format("{}{}; it runs as a plain transformer built from the usual fields. "
+                    "`servecast data show` prints what was read",
+                    text.place({"model_type"}), cause));
   }
   return model;
 }

@@ -191,7 +191,7 @@ std::string answer(const Prediction& prediction, const AnswerOptions& options) {
   TerminalPage page(options.color);
   write_answer(prediction, page);
   add_explanation(page, prediction);
-  add_details(page, prediction, options.details);
+  add_details(page, prediction, options.details, options.most_operators);
   return std::move(page).take();
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <string>
 
 #include "report/page.h"
@@ -9,7 +11,8 @@ namespace servecast::report {
 
 struct AnswerOptions {
   Details details{};
-  bool color = false;  ///< for a terminal, unless `NO_COLOR` is set
+  std::size_t most_operators = SIZE_MAX;  ///< in each of their tables
+  bool color = false;                     ///< for a terminal, unless `NO_COLOR` is set
 };
 
 /// What `predict` prints, in lines of at most 100 columns: a verdict, what the user must not miss,

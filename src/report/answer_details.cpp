@@ -103,7 +103,8 @@ void add_pass(Page& page, const TypicalPass& pass) {
 
 }  // namespace
 
-void add_details(Page& page, const Prediction& prediction, const Details& details) {
+void add_details(Page& page, const Prediction& prediction, const Details& details,
+                 std::size_t most_operators) {
   if (details.summary) add_totals(page, prediction);
   if (details.memory) {
     for (const Role& role : prediction.setup.roles) add_memory(page, role);
@@ -113,10 +114,10 @@ void add_details(Page& page, const Prediction& prediction, const Details& detail
     for (const TypicalPass& pass : typical_passes(prediction)) add_pass(page, pass);
   }
   const OperatorLog* operators = prediction.operators.get();
-  if (details.time && operators) add_operator_times(page, *operators);
-  if (details.energy && operators) add_operator_energy(page, *operators);
+  if (details.time && operators) add_operator_times(page, *operators, most_operators);
+  if (details.energy && operators) add_operator_energy(page, *operators, most_operators);
   if (details.energy && !operators) add_skipped(page, "Energy", kNoEnergy);
-  if (details.source && operators) add_operator_sources(page, *operators);
+  if (details.source && operators) add_operator_sources(page, *operators, most_operators);
   if (details.source && !operators) add_skipped(page, "Sources", kNoSources);
 }
 

@@ -12,13 +12,14 @@
 namespace servecast::report {
 namespace {
 
-/// Without the operators that took no time, and the longest first.
-std::vector<PhaseTimes> ranked_phases(const OperatorLog& log) {
+/// With the `most` longest operators, longest first, and none that took no time.
+std::vector<PhaseTimes> ranked_phases(const OperatorLog& log, std::size_t most) {
   std::vector<PhaseTimes> phases = phase_times(log);
   for (PhaseTimes& phase : phases) {
     std::erase_if(phase.operators, [](const auto& time) { return time.cost.ms <= 0; });
     std::ranges::stable_sort(phase.operators, std::greater(),
                              [](const auto& time) { return time.cost.ms; });
+    if (phase.operators.size() > most) phase.operators.resize(most);
   }
   return phases;
 }
@@ -39,8 +40,8 @@ void add_energy_line(Page& page, const Prediction& prediction) {
                                    rounded(*power->watts)));
 }
 
-void add_operator_times(Page& page, const OperatorLog& log) {
-  for (const PhaseTimes& phase : ranked_phases(log)) {
+void add_operator_times(Page& page, const OperatorLog& log, std::size_t most) {
+  for (const PhaseTimes& phase : ranked_phases(log, most)) {
     add_heading(page, fmt::format("Operators of all {} passes", phase.name),
                 std::array<std::string, 4>{"time", "share", "roofline", "origin"});
     const auto add = [&](std::string_view label, const timing::OperatorTime& time) {
@@ -54,8 +55,8 @@ void add_operator_times(Page& page, const OperatorLog& log) {
   }
 }
 
-void add_operator_sources(Page& page, const OperatorLog& log) {
-  for (const PhaseTimes& phase : ranked_phases(log)) {
+void add_operator_sources(Page& page, const OperatorLog& log, std::size_t most) {
+  for (const PhaseTimes& phase : ranked_phases(log, most)) {
     add_heading(page, fmt::format("Sources of {} time", phase.name),
                 std::array<std::string, 3>{"measured", "borrowed", "modelled"});
     const auto add = [&](std::string_view label, const timing::OperatorTime& time) {
@@ -75,8 +76,8 @@ void add_operator_sources(Page& page, const OperatorLog& log) {
   }
 }
 
-void add_operator_energy(Page& page, const OperatorLog& log) {
-  for (const PhaseTimes& phase : ranked_phases(log)) {
+void add_operator_energy(Page& page, const OperatorLog& log, std::size_t most) {
+  for (const PhaseTimes& phase : ranked_phases(log, most)) {
     add_heading(page, fmt::format("Energy of one GPU in {}", phase.name),
                 std::array<std::string, 3>{"joules", "watts", "covered"});
     const auto add = [&](std::string_view label, const timing::OperatorTime& time) {

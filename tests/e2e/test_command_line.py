@@ -20,6 +20,12 @@ def test_help_fits_100_columns(servecast, command):
     assert max(map(len, run.stdout.splitlines())) <= 100
 
 
+def test_help_shows_lists_of_files_and_only_its_own_examples(servecast):
+    assert "Usage: servecast profile [OPTIONS] TRACE...\n" in servecast("profile", "--help").stdout
+    for command in ("schema", "data", "data list"):
+        assert "servecast predict" not in servecast(*command.split(), "--help").stdout
+
+
 def test_no_command_lists_the_commands(servecast):
     run = servecast()
     assert run.returncode == 2
@@ -30,6 +36,7 @@ def test_no_command_lists_the_commands(servecast):
     ("args", "said"),
     [
         (["predikt"], "did you mean predict?"),
+        (["data"], "audit"),
         (["predict", "run.yaml"], "after -c"),
         (["predict", "--replica=2"], "did you mean --replicas?"),
         (["predict", *DEPLOYMENT, "--telemetry-sample-interval-ms", "0"], "-ms takes a number"),

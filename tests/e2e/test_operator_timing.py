@@ -105,6 +105,12 @@ def test_operators_take_their_rows_times_and_say_whose(predict):
     assert all(word in text for word in ("borrowed", "J per output token", "declared_reuse"))
 
 
+def test_top_n_prints_only_the_longest_operators(predict):
+    text = predict("--detail", "time", "--detail-top-n", 2, "--format", "table").stdout
+    shown = [line.split()[-1] for line in text.splitlines() if " context_" in line]
+    assert shown == ["context_ffn2_gemm", "context_gate_ffn1_gemm"]
+
+
 def test_energy_is_power_times_time_and_is_withheld_where_little_was_measured(predict):
     summary = answer(predict())
     times = operators(predict).values()

@@ -13,7 +13,9 @@ namespace {
 constexpr const char* kServeExamples = R"(Examples:
   servecast serve --model Qwen/Qwen3-32B --hardware h200
   servecast serve --model Qwen/Qwen3-32B --hardware h200 --port 0 --kv-events tcp://127.0.0.1:5557
-  servecast serve -c deployment.yaml --speedup 10)";
+  servecast serve -c deployment.yaml --speedup 10
+
+It prints its URL. An OpenAI client's base_url is that URL and /v1.)";
 
 struct ServeArguments {
   config::Inputs inputs;
