@@ -11,7 +11,8 @@ namespace servecast::workload {
 namespace {
 
 std::string pace(const TraceNotes& notes) {
-  std::string count = fmt::format("{} request{}", fmt::group_digits(notes.requests), notes.requests == 1 ? "" : "s");
+  std::string count = fmt::format("{} request{}", fmt::group_digits(notes.requests),
+                                  notes.requests == 1 ? "" : "s");
   if (notes.span_ms == 0) return count;
   const double rate = notes.requests_per_second;
   return fmt::format("{} over {}, {} a second", count, rounded_time(notes.span_ms),
