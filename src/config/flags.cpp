@@ -102,10 +102,19 @@ bool has_sessions(const Value& document) {
          document.find_path("traffic.source.session") != nullptr;
 }
 
+/// The command has refused a misspelt flag already; this is for the libraries' arguments.
+[[noreturn]] void refuse_option(const std::string& typed) {
+  std::vector<std::string_view> names;
+  for (const Flag& flag : kFlags) names.push_back(flag.name);
+  const std::vector<std::string_view> nearest = nearest_names(dashed(typed), names, 1);
+  if (nearest.empty()) fail_usage("unknown option {}", printable(typed));
+  fail_usage("unknown option {}; did you mean {}?", printable(typed), nearest.front());
+}
+
 void require_valid_names(std::span<const FlagValue> given) {
   for (const FlagValue& use : given)
     if (std::ranges::find(kFlags, dashed(use.name), &Flag::name) == kFlags.end())
-      fail_usage("unknown option {}", printable(use.name));
+      refuse_option(use.name);
   const auto is_given = [&](std::string_view name) {
     return std::ranges::find(given, name, &FlagValue::name) != given.end();
   };

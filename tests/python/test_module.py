@@ -132,7 +132,7 @@ def test_a_flag_without_a_value_takes_a_bool():
     [
         ({"hardware": "h2000"}, "h200"),
         ({"replicas": 0}, "replicas"),
-        ({"replicsa": 2}, "replicsa"),
+        ({"replicsa": 2}, "replicsa; did you mean replicas"),
         ({"trace": "missing.jsonl"}, "missing.jsonl"),
         ({"trace": []}, "<rows>"),
         ({"trace": 3}, "trace takes"),
