@@ -1,14 +1,19 @@
-"""The wheel of `make wheel`, installed in an environment of its own."""
+"""The wheel of `make wheel`, or the one in SERVECAST_WHEELS, in an environment of its own."""
 
 import json
+import os
+import re
 import subprocess
 import sys
+import urllib.request
 import venv
 from pathlib import Path
 
+import numpy
 import pytest
 
-WHEELS = Path(__file__).resolve().parents[2] / "build" / "wheel"
+ROOT = Path(__file__).resolve().parents[2]
+WHEELS = ROOT / os.environ.get("SERVECAST_WHEELS", "build/wheel")
 
 
 def output(*command, cwd=None):
@@ -39,19 +44,45 @@ def test_the_command_and_the_module_give_the_same_answer(prefix, tmp_path):
     assert from_python == summary["mean_ttft_ms"] > 0
 
 
+@pytest.mark.parametrize("modules", ["numpy, servecast", "servecast, numpy"])
+def test_the_module_lives_beside_numpy(prefix, tmp_path, modules):
+    script = (
+        f"import sys; sys.path.append({str(Path(numpy.__file__).parents[1])!r}); import {modules}\n"
+        "try: servecast.predict(model='Qwen/Qwen3-32B', hardware='h200', tp=3)\n"
+        "except servecast.Error as error: print(error, numpy.fft.fft([1, 2])[0].real)"
+    )
+    said = output(prefix / "bin" / "python", "-c", script, cwd=tmp_path)
+    assert "cannot run at TP 3" in said
+    assert said.endswith(" 3.0\n")
+
+
+def test_a_live_command_serves(prefix):
+    command = [prefix / "bin" / "servecast", "serve", "--model", "Qwen/Qwen3-8B", "--port", "0"]
+    command += ["--hardware", "h200", "--kv-events", "tcp://127.0.0.1:0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, env={}, text=True) as server:
+        try:
+            url = server.stdout.readline().strip()
+            body = json.dumps({"prompt": "word " * 40, "max_tokens": 3}).encode()
+            urllib.request.urlopen(url + "/v1/completions", body, timeout=30).read()
+            page = urllib.request.urlopen(url + "/metrics", timeout=30).read().decode()
+        finally:
+            server.kill()
+    assert re.search(r"^vllm:generation_tokens_total\{.*\} 3$", page, re.MULTILINE)
+
+
 @pytest.mark.parametrize(
     "binary", ["bin/servecast", "bin/servecast-live", "lib/*/site-packages/servecast/_core.*.so"]
 )
 def test_libraries_come_from_the_wheel_or_the_system(prefix, binary):
     (path,) = prefix.glob(binary)
     found = dict(line.split()[0:3:2] for line in output("ldd", path).splitlines() if "=>" in line)
-    system = ("libc.", "libm.", "libgcc_s.", "libpthread.", "librt.", "libstdc++.")
+    system = ("libc.", "libdl.", "libm.", "libgcc_s.", "libpthread.", "librt.", "libstdc++.")
     shipped = {name for name, place in found.items() if place.startswith(str(prefix))}
     assert shipped == {name for name in found if not name.startswith(system)} != set()
 
 
 def test_every_locked_package_that_ships_has_its_licence(prefix):
-    lock = (WHEELS.parents[1] / "cmake" / "dependencies.lock").read_text()
+    lock = (ROOT / "cmake" / "dependencies.lock").read_text()
     packages = {line.split("/")[1].rsplit("-", 2)[0] for line in lock.splitlines()}
     licences = prefix.glob("lib/*/site-packages/servecast-*/licenses/third_party/*/*")
     assert {path.parent.name for path in licences} == packages - {"gtest"} | {
