@@ -5,14 +5,21 @@
 
 #include "base/words.h"
 
+/// Each with the function of kv/eviction that makes it.
+#define SERVECAST_EVICTION_POLICIES(X)      \
+  X(kLru, "lru", make_lru)                  \
+  X(kLfu, "lfu", make_lfu)                  \
+  X(kMultiLru, "multi_lru", make_multi_lru) \
+  X(kPriority, "priority", make_priority)   \
+  X(kBelady, "belady", make_belady)
+
 namespace servecast {
 
-/// Each but the first has a file in kv/eviction.
-enum class EvictionPolicy : std::uint8_t { kLru, kLfu, kMultiLru, kPriority, kBelady };
-inline constexpr std::string_view kEvictionPolicyNames = "lru lfu multi_lru priority belady";
+enum class EvictionPolicy : std::uint8_t { SERVECAST_EVICTION_POLICIES(SERVECAST_VALUE) };
+inline constexpr std::string_view kEvictionPolicyNames =
+    SERVECAST_NAMES(SERVECAST_EVICTION_POLICIES);
 constexpr std::string_view name_of(EvictionPolicy policy) {
   return word_for(policy, kEvictionPolicyNames);
 }
-static_assert(name_of(EvictionPolicy::kBelady) == "belady");
 
 }  // namespace servecast

@@ -5,31 +5,31 @@
 
 #include "base/words.h"
 
+/// A file of workload/formats defines a `Format` of each value's name. The first that recognizes a
+/// file has it, so the particular come before the general.
+#define SERVECAST_TRACE_FORMATS(X)              \
+  X(kWeka, "weka")                              \
+  X(kDynamo, "dynamo")                          \
+  X(kAgenticMooncake, "agentic_mooncake")       \
+  X(kAppliedCompute, "applied_compute_agentic") \
+  X(kAiperf, "aiperf")                          \
+  X(kBailian, "bailian")                        \
+  X(kAzure, "azure")                            \
+  X(kVidur, "vidur")                            \
+  X(kBurstGpt, "burstgpt")                      \
+  X(kMooncake, "mooncake")                      \
+  X(kMooncakeDelta, "mooncake-delta")           \
+  X(kTable, "table")
+
 namespace servecast {
 
-/// Each has a file in workload/formats.
-enum class TraceFormat : std::uint8_t {
-  kAuto,  ///< from each file's content
-  kMooncake,
-  kMooncakeDelta,
-  kAgenticMooncake,
-  kAppliedCompute,
-  kDynamo,
-  kWeka,
-  kAzure,
-  kVidur,
-  kBurstGpt,
-  kBailian,
-  kAiperf,
-  kTable,  ///< any CSV or JSON rows with a time and two lengths
-};
+/// `kAuto` goes by each file's content.
+enum class TraceFormat : std::uint8_t { kAuto, SERVECAST_TRACE_FORMATS(SERVECAST_VALUE) };
 inline constexpr std::string_view kTraceFormatNames =
-    "auto mooncake mooncake-delta agentic_mooncake applied_compute_agentic dynamo weka azure vidur "
-    "burstgpt bailian aiperf table";
+    "auto" SERVECAST_TRACE_FORMATS(SERVECAST_SPACE_AND_NAME);
 constexpr std::string_view name_of(TraceFormat format) {
   return word_for(format, kTraceFormatNames);
 }
-static_assert(name_of(TraceFormat::kTable) == "table");
 
 /// Days are how a spreadsheet stores a date.
 enum class TimeUnit : std::uint8_t { kSeconds, kMilliseconds, kMicroseconds, kNanoseconds, kDays };

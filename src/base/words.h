@@ -14,3 +14,10 @@ constexpr std::string_view word_for(Enum value, std::string_view names) {
 }
 
 }  // namespace servecast
+
+/// Policies and formats are registered in lists: macros that call `X(kValue, "name", ...)` for
+/// each. The enum, the names that the schema takes and the table of makers all come from the one
+/// list.
+#define SERVECAST_VALUE(value, ...) value,
+#define SERVECAST_SPACE_AND_NAME(value, name, ...) " " name
+#define SERVECAST_NAMES(list) std::string_view(list(SERVECAST_SPACE_AND_NAME)).substr(1)

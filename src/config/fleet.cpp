@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "base/error.h"
@@ -124,11 +123,6 @@ void check_planner(Scenario& scenario) {
   if (!planner.is_enabled()) return;
   refuse_belady(scenario, "the planner");
   if (planner.target == PlannerTarget::kSla) check_sla_target(scenario);
-}
-
-const char* name_of(PlannerTarget target) {
-  constexpr std::array kNames = {"throughput", "latency", "load", "sla"};
-  return kNames.at(static_cast<std::size_t>(target));
 }
 
 }  // namespace servecast::config

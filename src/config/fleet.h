@@ -2,6 +2,9 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
+
+#include "base/words.h"
 
 /// The parts of a `Scenario` that change its workers during a run.
 namespace servecast::config {
@@ -9,7 +12,17 @@ namespace servecast::config {
 enum class Role : std::uint8_t { kAggregated, kPrefill, kDecode };
 enum class PlannerPolicy : std::uint8_t { kDisabled, kEnabled };
 enum class PlannerTarget : std::uint8_t { kThroughput, kLatency, kLoad, kSla };
+inline constexpr std::string_view kPlannerTargetNames = "throughput latency load sla";
+constexpr std::string_view name_of(PlannerTarget target) {
+  return word_for(target, kPlannerTargetNames);
+}
+
 enum class LoadPredictor : std::uint8_t { kConstant, kKalman, kAutoregressive, kArima, kProphet };
+inline constexpr std::string_view kLoadPredictorNames =
+    "constant kalman autoregressive arima prophet";
+constexpr std::string_view name_of(LoadPredictor predictor) {
+  return word_for(predictor, kLoadPredictorNames);
+}
 
 struct Planner {
   PlannerPolicy policy{};
@@ -71,7 +84,5 @@ struct Scenario;
 /// These throw usage errors.
 void settle_faults(Scenario& scenario);
 void check_planner(Scenario& scenario);
-
-const char* name_of(PlannerTarget target);
 
 }  // namespace servecast::config

@@ -1,7 +1,6 @@
 #include "config/router.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.h"
 #include "base/spelling.h"
@@ -53,12 +52,6 @@ RouterQueue Router::completed(RouterQueue policy_class) const {
        &RouterQueue::cached_token_queue_limit_per_worker);
   if (policy_class.queue_policy == RouterQueuePolicy::kEdf) take(&RouterQueue::controlled_delay);
   return policy_class;
-}
-
-const char* name_of(RouterPolicy policy) {
-  constexpr std::array kNames = {"round_robin", "random",    "power_of_two", "least_loaded",
-                                 "cache_aware", "kv_router", "thompson_nat", "thompson"};
-  return kNames.at(static_cast<std::size_t>(policy));
 }
 
 void check_router(const Scenario& scenario) {

@@ -5,23 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "config/router_policy.h"
+
 /// The `router` section. Routers read it as it is, so it holds nothing but plain values, and its
 /// members start as the schema's defaults.
 namespace servecast::config {
 
 struct Scenario;
 
-enum class RouterPolicy : std::uint8_t {
-  kRoundRobin,
-  kRandom,
-  kPowerOfTwo,
-  kLeastLoaded,
-  kCacheAware,
-  kKvRouter,
-  kThompsonNat,
-  kThompson,
-};
-enum class RouterQueuePolicy : std::uint8_t { kFcfs, kLcfs, kWspt, kEdf };
 enum class PrefillLoadModel : std::uint8_t { kNone, kAis, kAic };
 enum class ApproximateCachePolicy : std::uint8_t { kTtl, kLru };
 enum class AffinityMode : std::uint8_t { kHard, kSoft };
@@ -129,7 +120,7 @@ struct Router {
   ThompsonNat thompson_nat{};
 
   /// Whether it keeps an index of what the workers cache.
-  bool has_index() const { return policy >= RouterPolicy::kCacheAware; }
+  bool has_index() const { return reads(policy) != Reads::kLoads; }
   bool hears_events() const {
     return has_index() && use_kv_events.value_or(policy != RouterPolicy::kCacheAware);
   }
@@ -153,8 +144,6 @@ struct Router {
 
   bool operator==(const Router&) const = default;
 };
-
-const char* name_of(RouterPolicy policy);
 
 /// Throws a usage error if its keys disagree.
 void check_router(const Scenario& scenario);

@@ -8,6 +8,7 @@
 
 #include "base/backend.h"
 #include "base/eviction_policy.h"
+#include "base/queue_policy.h"
 #include "base/units.h"
 #include "config/evaluation.h"
 #include "config/fleet.h"
@@ -30,7 +31,6 @@ enum class RuleSet : std::uint8_t { kNative, kAisimulate };
 enum class Defaults : std::uint8_t { kAisimulate, kBackend };
 enum class EstimationMode : std::uint8_t { kAuto, kFitted, kOpLevel };
 enum class TimingType : std::uint8_t { kDefault, kFixed, kPolynomial };
-enum class QueuePolicy : std::uint8_t { kFcfs, kPriority, kLpm, kDfsWeight, kLof, kRandom };
 enum class CapacityPolicy : std::uint8_t { kGuaranteedNoEvict, kMaxUtilization };
 enum class DrafterKind : std::uint8_t { kNgram, kMtp, kEagle3, kDflash, kDspark, kDraftModel };
 enum class MambaCacheDtype : std::uint8_t { kAuto, kFloat16, kFloat32 };

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/backend.h"
+#include "base/queue_policy.h"
 #include "base/units.h"
 #include "engine/rules.h"
 #include "kv/eviction.h"
@@ -11,16 +12,6 @@
 namespace servecast::engine {
 
 enum class Role : std::uint8_t { kAggregated, kPrefill, kDecode };
-
-/// The order of the waiting queue. The last four are SGLang's alone.
-enum class QueuePolicy : std::uint8_t {
-  kFcfs,
-  kPriority,
-  kLongestPrefix,
-  kDfsWeight,
-  kLongestOutput,
-  kRandom,
-};
 
 struct Speculation {
   /// The chance of each draft token, given that those before it were accepted. Its size is the

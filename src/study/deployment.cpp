@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <climits>
 #include <cstdint>
 
@@ -28,14 +27,6 @@ engine::Speculation speculation(const config::Speculation& written) {
       .seed = static_cast<std::uint64_t>(written.seed)};
 }
 
-engine::QueuePolicy queue_policy(config::QueuePolicy written) {
-  using Policy = engine::QueuePolicy;
-  constexpr std::array kPolicies = {Policy::kFcfs,          Policy::kPriority,
-                                    Policy::kLongestPrefix, Policy::kDfsWeight,
-                                    Policy::kLongestOutput, Policy::kRandom};
-  return kPolicies.at(static_cast<std::size_t>(written));
-}
-
 engine::Settings rank_settings(const Engine& engine, const Worker& worker, const Pool& pool) {
   const config::Scheduler& scheduler = worker.scheduler;
   return {.backend = engine.backend,
@@ -49,7 +40,7 @@ engine::Settings rank_settings(const Engine& engine, const Worker& worker, const
           .max_sequences = pool.max_sequences,
           .chunked_prefill = engine.enable_chunked_prefill || pool.role == engine::Role::kDecode,
           .overlap = scheduler.async_scheduling || worker.host_loop,
-          .queue_policy = queue_policy(scheduler.policy),
+          .queue_policy = scheduler.policy,
           .speculation = speculation(engine.speculation),
           .block_size = pool.block_size,
           .blocks = pool.blocks,

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <memory>
 
 #include "base/error.h"
@@ -34,14 +33,12 @@ void check_budget(const Scenario& scenario, report::Setup& setup) {
 
 void describe_predictor(const config::Planner& keys, report::Setup& setup) {
   if (!keys.scales_by_throughput()) return;
-  constexpr std::array kNames = {"constant", "kalman", "autoregressive", "arima", "prophet"};
-  const auto name = [&](LoadPredictor kind) { return kNames.at(static_cast<std::size_t>(kind)); };
   const LoadPredictor used = std::min(keys.load_predictor, LoadPredictor::kAutoregressive);
-  setup.planner_predictor = name(used);
+  setup.planner_predictor = name_of(used);
   if (used != keys.load_predictor)
     setup.notes.push_back(
         fmt::format("The planner forecasts with a small autoregressive fit in place of {}.",
-                    name(keys.load_predictor)));
+                    name_of(keys.load_predictor)));
 }
 
 }  // namespace

@@ -9,7 +9,6 @@ namespace servecast::testing {
 namespace {
 
 using cluster::Milestone;
-using engine::QueuePolicy;
 using Arrivals = std::vector<WorkedScenario::Arrival>;
 using Times = std::vector<int>;
 

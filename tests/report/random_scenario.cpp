@@ -9,7 +9,6 @@
 namespace servecast::testing {
 namespace {
 
-using engine::QueuePolicy;
 using engine::Role;
 
 /// Affine in the context, with fractions of a nanosecond and a kink, like the fitted model.

@@ -35,7 +35,7 @@ constexpr auto kPlanner = of_planner(std::to_array<Field>({
     choice("policy", "disabled enabled", "Whether pools grow and shrink during the run.")
         .by_default("disabled")
         .into(kAt<&Planner::policy>),
-    choice("target", "throughput latency load sla",
+    choice("target", kPlannerTargetNames,
            "Fixed thresholds on queues and KV use, or estimates against evaluation.sla.")
         .by_default("throughput")
         .into(kAt<&Planner::target>),
@@ -70,7 +70,7 @@ constexpr auto kPlanner = of_planner(std::to_array<Field>({
     integer("load_min_observations", 1, 10'000, "Passes seen before the fit is used.")
         .by_default("5")
         .into(kAt<&Planner::load_min_observations>),
-    choice("load_predictor", "constant kalman autoregressive arima prophet",
+    choice("load_predictor", kLoadPredictorNames,
            "How traffic is forecast. The last two run as autoregressive.")
         .by_default("arima")
         .into(kAt<&Planner::load_predictor>),

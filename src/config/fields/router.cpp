@@ -41,10 +41,7 @@ constexpr Condition kAffinity = {"a session_affinity that has ttl_seconds", [](c
                                  }};
 
 constexpr auto kRouterFields = std::to_array<Field>({
-    choice(
-        "policy",
-        "round_robin random power_of_two least_loaded cache_aware kv_router thompson_nat thompson",
-        "How a request's worker is chosen.")
+    choice("policy", kRouterPolicyNames, "How a request's worker is chosen.")
         .by_default("round_robin")
         .into(kAt<&Router::policy>),
     integer("seed", 0, 0x1p63, "Seed of its draws, and of how it breaks ties.")

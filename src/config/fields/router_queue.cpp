@@ -32,7 +32,7 @@ constexpr auto kQueue = std::to_array<Field>({
     number("decode_busy_threshold_frac", 0, 1e9,
            "Queue while every worker holds over this share of its blocks.")
         .into(kAt<&RouterQueue::decode_busy_threshold_frac>),
-    choice("queue_policy", "fcfs lcfs wspt edf",
+    choice("queue_policy", kRouterQueuePolicyNames,
            "Who leaves first: the oldest (unless set), the newest, the least to prefill, or the "
            "earliest deadline.")
         .only(kQueues)

@@ -57,7 +57,7 @@ constexpr auto kSchedulerFields = std::to_array<Field>({
                      default_async_scheduling})
         .into(kAt<&Scheduler::async_scheduling>),
     choice(
-        "scheduler.policy", "fcfs priority lpm dfs-weight lof random",
+        "scheduler.policy", kQueuePolicyNames,
         "Order of the queue: by arrival, or highest priority first. SGLang also has longest prefix "
         "match, its tree's busiest branch, longest output and random.")
         .by_default("fcfs")

@@ -65,7 +65,8 @@ class Belady final : public Policy {
 
 }  // namespace
 
-std::unique_ptr<Policy> make_belady(const CacheSettings& settings) {
+std::unique_ptr<Policy> make_belady(const PolicyContext& context) {
+  const CacheSettings& settings = context.settings;
   ensure(settings.eviction.future != nullptr, "belady has been shown the future");
   return std::make_unique<Belady>(*settings.eviction.future, settings.rank);
 }

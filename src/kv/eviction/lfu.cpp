@@ -17,6 +17,8 @@ class Lfu final : public Policy {
 
 }  // namespace
 
-std::unique_ptr<Policy> make_lfu() { return std::make_unique<Lfu>(); }
+std::unique_ptr<Policy> make_lfu(const PolicyContext& /*context*/) {
+  return std::make_unique<Lfu>();
+}
 
 }  // namespace servecast::kv

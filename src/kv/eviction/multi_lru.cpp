@@ -90,8 +90,8 @@ class MultiLru final : public Policy {
 
 }  // namespace
 
-std::unique_ptr<Policy> make_multi_lru(workload::PrefixTree& tree, const CacheSettings& settings) {
-  return std::make_unique<MultiLru>(tree, settings);
+std::unique_ptr<Policy> make_multi_lru(const PolicyContext& context) {
+  return std::make_unique<MultiLru>(context.tree, context.settings);
 }
 
 }  // namespace servecast::kv

@@ -45,9 +45,15 @@ class Policy {
   virtual Worth merge(Worth /*had*/, Worth credit) const { return credit; }
 };
 
-std::unique_ptr<Policy> make_lfu();
-std::unique_ptr<Policy> make_multi_lru(workload::PrefixTree& tree, const CacheSettings& settings);
-std::unique_ptr<Policy> make_priority();
-std::unique_ptr<Policy> make_belady(const CacheSettings& settings);
+/// What a policy is made with. The tree outlives it.
+struct PolicyContext {
+  workload::PrefixTree& tree;
+  const CacheSettings& settings;
+};
+
+#define SERVECAST_DECLARE(value, name, make) \
+  std::unique_ptr<Policy> make(const PolicyContext& context);
+SERVECAST_EVICTION_POLICIES(SERVECAST_DECLARE)
+#undef SERVECAST_DECLARE
 
 }  // namespace servecast::kv

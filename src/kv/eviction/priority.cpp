@@ -17,6 +17,8 @@ class Priority final : public Policy {
 
 }  // namespace
 
-std::unique_ptr<Policy> make_priority() { return std::make_unique<Priority>(); }
+std::unique_ptr<Policy> make_priority(const PolicyContext& /*context*/) {
+  return std::make_unique<Priority>();
+}
 
 }  // namespace servecast::kv

@@ -1,32 +1,26 @@
 #include "kv/eviction/ranking.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 
 namespace servecast::kv {
 namespace {
 
-std::unique_ptr<Policy> make_policy(workload::PrefixTree& tree, const CacheSettings& settings) {
-  switch (settings.eviction.policy) {
-    case EvictionPolicy::kLfu:
-      return make_lfu();
-    case EvictionPolicy::kMultiLru:
-      return make_multi_lru(tree, settings);
-    case EvictionPolicy::kPriority:
-      return make_priority();
-    case EvictionPolicy::kBelady:
-      return make_belady(settings);
-    case EvictionPolicy::kLru:
-      break;
-  }
-  return nullptr;
+std::unique_ptr<Policy> make_policy(const PolicyContext& context) {
+#define SERVECAST_MAKER(value, name, make) make,
+  constexpr std::array kMakers = {SERVECAST_EVICTION_POLICIES(SERVECAST_MAKER)};
+#undef SERVECAST_MAKER
+  return kMakers.at(static_cast<std::size_t>(context.settings.eviction.policy))(context);
 }
 
 }  // namespace
 
+std::unique_ptr<Policy> make_lru(const PolicyContext& /*context*/) { return nullptr; }
+
 Ranking::Ranking(workload::PrefixTree& tree, const CacheSettings& settings)
-    : policy_(make_policy(tree, settings)), now_(settings.now) {
+    : policy_(make_policy({tree, settings})), now_(settings.now) {
   ensure(policy_ != nullptr && now_ != nullptr, "a ranking has a policy and a clock");
 }
 

@@ -7,11 +7,9 @@
 namespace servecast::routing {
 
 std::unique_ptr<Policy> make_policy(const Context& context) {
-  // By `config::RouterPolicy`.
-  constexpr std::array kMakers = {
-      make_round_robin, make_random,    make_power_of_two, make_least_loaded,
-      make_cache_aware, make_kv_router, make_thompson_nat, make_thompson,
-  };
+#define SERVECAST_MAKER(value, name, make, ...) make,
+  constexpr std::array kMakers = {SERVECAST_ROUTER_POLICIES(SERVECAST_MAKER)};
+#undef SERVECAST_MAKER
   return kMakers.at(static_cast<std::size_t>(context.settings.keys.policy))(context);
 }
 

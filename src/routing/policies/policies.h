@@ -9,14 +9,10 @@
 
 namespace servecast::routing {
 
-std::unique_ptr<Policy> make_round_robin(const Context& context);
-std::unique_ptr<Policy> make_random(const Context& context);
-std::unique_ptr<Policy> make_power_of_two(const Context& context);
-std::unique_ptr<Policy> make_least_loaded(const Context& context);
-std::unique_ptr<Policy> make_cache_aware(const Context& context);
-std::unique_ptr<Policy> make_kv_router(const Context& context);
-std::unique_ptr<Policy> make_thompson_nat(const Context& context);
-std::unique_ptr<Policy> make_thompson(const Context& context);
+#define SERVECAST_DECLARE(value, name, make, ...) \
+  std::unique_ptr<Policy> make(const Context& context);
+SERVECAST_ROUTER_POLICIES(SERVECAST_DECLARE)
+#undef SERVECAST_DECLARE
 
 /// The draws that policies share.
 class Picker {

@@ -120,7 +120,7 @@ Rehint without_hints(const config::Traffic& traffic) {
 }
 
 bool acts_on_hints(const config::Router& keys, const report::Setup& setup) {
-  return keys.policy >= config::RouterPolicy::kThompsonNat || keys.track_output_blocks ||
+  return reads(keys.policy) == config::Reads::kCachesAndHints || keys.track_output_blocks ||
          keys.session_affinity.ttl_seconds || keys.has_thresholds() ||
          setup.eviction_policy == "priority";
 }

@@ -65,7 +65,7 @@ void write_sglang(const Options& options) {
     options.settings.caution(
         "SGLang has one flag for chunking and the chunk size, so max_batched_tokens is left out.");
   }
-  if (worker.scheduler.policy == config::QueuePolicy::kPriority) {
+  if (worker.scheduler.policy == QueuePolicy::kPriority) {
     options.take("scheduler.policy");
     options.enable("--enable-priority-scheduling");
   }

@@ -11,8 +11,7 @@
 #include "workload/read_trace.h"
 #include "workload/trace_builder.h"
 
-/// A trace format is one file that defines a `Format`. formats.cpp lists it, and
-/// base/trace_format.h gives it a name.
+/// A trace format is one file that defines a `Format`. base/trace_format.h lists it.
 namespace servecast::workload {
 
 /// What the readers of one trace share.

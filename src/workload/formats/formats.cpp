@@ -13,23 +13,9 @@
 namespace servecast::workload {
 namespace {
 
-// The first that recognizes a file has it, so the particular come before the general.
-constexpr auto kFormats = std::to_array<const Format*>({
-    &kWeka,
-    &kDynamo,
-    &kAgenticMooncake,
-    &kAppliedCompute,
-    &kAiperf,
-    &kBailian,
-    &kAzure,
-    &kVidur,
-    &kBurstGpt,
-    &kMooncake,
-    &kMooncakeDelta,
-    &kTable,
-});
-static_assert(std::ssize(kFormats) == std::ranges::count(kTraceFormatNames, ' '),
-              "each name but auto");
+#define SERVECAST_ADDRESS(value, name) &(value),
+constexpr std::array kFormats = {SERVECAST_TRACE_FORMATS(SERVECAST_ADDRESS)};
+#undef SERVECAST_ADDRESS
 
 bool is_general(TraceFormat format) {
   return format == TraceFormat::kMooncake || format == TraceFormat::kMooncakeDelta ||

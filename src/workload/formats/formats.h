@@ -6,8 +6,9 @@
 
 namespace servecast::workload {
 
-extern const Format kMooncake, kMooncakeDelta, kAzure, kVidur, kBurstGpt, kTable;
-extern const Format kBailian, kAiperf, kAppliedCompute, kAgenticMooncake, kDynamo, kWeka;
+#define SERVECAST_DECLARE(value, name) extern const Format value;
+SERVECAST_TRACE_FORMATS(SERVECAST_DECLARE)
+#undef SERVECAST_DECLARE
 
 /// A `Format::open`, for a reader that is made from the `Reading` alone.
 template <typename Reader>
