@@ -35,6 +35,10 @@ __version__ = VERSION
 _LIVE = {"HintsTransport": "_hints", "conversation": "_hints", "metrics": "_metrics"}
 
 
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
+
+
 def __getattr__(name: str) -> object:
     if name not in _LIVE:
         raise AttributeError(f"module 'servecast' has no attribute {name!r}")

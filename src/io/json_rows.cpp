@@ -27,8 +27,9 @@ Cell read_number(json::value& value) {
 
 Cell read_cell(json::value& value) {
   if (std::uint64_t whole = 0; value.get(whole) == simdjson::SUCCESS) return whole;
-  // Python writes a missing number as NaN, which is not JSON.
+  // Python writes these, which are not JSON. `-Infinity` passes for a number.
   if (value.raw_json_token().starts_with("NaN")) return {};
+  if (value.raw_json_token().starts_with("Infinity")) return Verbatim{"Infinity"};
   switch (value.type()) {
     case json::json_type::number:
       return read_number(value);

@@ -46,7 +46,7 @@ class TextStream {
   void check_size(std::int64_t bytes) const;
 
   const Input& input_;
-  const Progress& progress_;
+  Progress progress_;
   std::unique_ptr<File> file_;
   std::string_view unread_text_;
   std::int64_t size_bytes_ = 0;

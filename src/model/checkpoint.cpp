@@ -4,6 +4,7 @@
 
 #include <array>
 #include <filesystem>
+#include <utility>
 
 #include "base/spelling.h"
 #include "model/quantization.h"
@@ -21,7 +22,7 @@ constexpr std::string_view kKnownFamilies =
     "kimi_k2 kimi_linear llama llama4 mimo mimo_v2_flash minimax_m2 minimax_m3 minimax_m3_vl "
     "ministral mistral mixtral muse_glimmer nemotron-nas nemotron_h phi3 phimoe qwen2 qwen2_5_vl "
     "qwen2_moe qwen2_vl qwen3 qwen3_5 qwen3_5_moe qwen3_moe qwen3_next qwen3_vl qwen3_vl_moe "
-    "step3p7 ";
+    "step3p5 step3p7 ";
 
 struct FamilyDefault {
   std::string_view family;
@@ -71,17 +72,31 @@ std::string family_of(const Fields& language_model, const Fields& whole) {
   return std::string(type);
 }
 
+/// ModelOpt may put its settings one level down.
+Fields unwrapped(const Fields& settings) {
+  const Fields nested = settings.section({"quantization"});
+  return nested ? nested : settings;
+}
+
 Precision precision_of(const std::string& config_path, const Fields& whole, const Fields& text,
                        std::span<const Layer> layers, std::vector<std::string>& warnings) {
   const auto path = std::filesystem::path(config_path).replace_filename("hf_quant_config.json");
   std::error_code ignored;
   const Value file = std::filesystem::exists(path, ignored) ? read_json_object(path) : Value::map();
-  const Fields nested = Fields(&file).section({"quantization"});
-  const Fields outer = whole.section({"quantization_config"});
+  const Fields::Names names = {"quantization_config", "compression_config"};
+  const Fields outer = whole.section(names);
   return read_precision({.language_model = text,
-                         .in_config = outer ? outer : text.section({"quantization_config"}),
-                         .in_own_file = nested ? nested : Fields(&file)},
+                         .in_config = unwrapped(outer ? outer : text.section(names)),
+                         .in_own_file = unwrapped(Fields(&file))},
                         layers, warnings);
+}
+
+/// Transformers 4 goes by the language model's flag, and later releases by the whole model's.
+bool ties_embeddings(const Fields& whole, const Fields& text, std::string_view family) {
+  const std::string_view release = whole.text({"transformers_version"});
+  std::array flags = {whole.flag({"tie_word_embeddings"}), text.flag({"tie_word_embeddings"})};
+  if (release.empty() || release.starts_with("4.")) std::swap(flags[0], flags[1]);
+  return flags[0].value_or(flags[1].value_or(family.starts_with("gemma") || family == "gpt2"));
 }
 
 }  // namespace
@@ -100,10 +115,7 @@ Architecture read_checkpoint(const std::string& config_path, std::vector<std::st
 
   const std::vector<Layer> layers = plan_layers(text);
   Architecture model = read_shape(text, family, layers);
-  model.tied_embeddings =
-      text.flag({"tie_word_embeddings"})
-          .value_or(whole.flag({"tie_word_embeddings"})
-                        .value_or(family.starts_with("gemma") || family == "gpt2"));
+  model.tied_embeddings = ties_embeddings(whole, text, family);
   model.vision = read_vision(whole.section({"vision_config"}), family);
   model.precision = precision_of(config_path, whole, text, layers, warnings);
   if (model.experts.shared_width == 0 && model.experts.latent_size == 0)

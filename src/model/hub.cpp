@@ -23,7 +23,8 @@ std::string variable(const char* name) {
 }
 
 bool is_offline() {
-  const std::string value = lower_case(variable("HF_HUB_OFFLINE"));
+  const std::string own = variable("HF_HUB_OFFLINE");
+  const std::string value = lower_case(own.empty() ? variable("TRANSFORMERS_OFFLINE") : own);
   return value == "1" || value == "true" || value == "yes" || value == "on";
 }
 
@@ -81,7 +82,9 @@ bool is_hub_id(std::string_view name) {
 HubResult find_on_hub(std::string_view id) {
   if (std::string path = cached_config(id); !path.empty()) return {.config_path = std::move(path)};
   if (is_offline())
-    return {.failure = "it is not in the Hugging Face cache, and HF_HUB_OFFLINE is set"};
+    return {.failure =
+                "it is not in the Hugging Face cache, and HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE "
+                "is set"};
   return download(std::string(id));
 }
 

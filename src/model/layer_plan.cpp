@@ -15,7 +15,7 @@ bool is_every(int period, int layer) { return (layer + 1) % period == 0; }
 Mixer mixer_named(const Value& type) {
   const auto has = [&](std::string_view part) { return type.text.find(part) != std::string::npos; };
   if (has("linear") || has("mamba")) return Mixer::kRecurrent;
-  if (has("sliding") || has("chunked")) return Mixer::kWindowAttention;
+  if (has("sliding") || has("chunked") || has("compressed")) return Mixer::kWindowAttention;
   if (has("attention")) return Mixer::kFullAttention;
   fail_run(
       "{}layers of type {} are not modelled; known are attention, sliding_attention, "
@@ -67,8 +67,10 @@ bool has_experts(const Fields& config, int layer) {
 
 /// Nemotron-H gives each layer one block, as a letter or a word.
 Layer single_block(std::string_view block, const std::string& place) {
-  if (block == "M" || block == "mamba") return {.mixer = Mixer::kRecurrent};
-  if (block == "*" || block == "attention") return {.mixer = Mixer::kFullAttention};
+  if (block == "M" || block == "mamba" || block == "linear_attention")
+    return {.mixer = Mixer::kRecurrent};
+  if (block == "*" || block == "attention" || block == "full_attention")
+    return {.mixer = Mixer::kFullAttention};
   if (block == "-" || block == "mlp") return {.feed_forward = FeedForward::kMlp};
   if (block == "E" || block == "moe") return {.feed_forward = FeedForward::kExperts};
   fail_run(

@@ -1,13 +1,15 @@
 #include "model/quantization.h"
 
 #include <fmt/format.h>
+#include <regex.h>
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <map>
+#include <utility>
 
 #include "base/spelling.h"
+#include "config/scalar.h"
 
 namespace servecast::model {
 namespace {
@@ -37,6 +39,24 @@ unsigned groups_in(const Layer& layer) {
          (layer.feed_forward == FeedForward::kExperts ? kSharedExpert | kExperts : 0);
 }
 
+/// The layers that `7`, `[0-2]` or `(0|61)` stands for; all of them for any other pattern.
+std::vector<std::size_t> layers_numbered(std::string_view pattern, std::size_t count) {
+  if (const auto number = config::parse_integer(pattern, 10); number >= 0)
+    return std::cmp_less(*number, count) ? std::vector<std::size_t>(1, *number)
+                                         : std::vector<std::size_t>{};
+  constexpr std::size_t kLongestPattern = 400;
+  regex_t numbers;
+  const bool is_choice =
+      !pattern.empty() && pattern.size() <= kLongestPattern &&
+      regcomp(&numbers, fmt::format("^({})$", pattern).c_str(), REG_EXTENDED | REG_NOSUB) == 0;
+  std::vector<std::size_t> layers;
+  for (std::size_t layer = 0; layer < count; ++layer)
+    if (!is_choice || regexec(&numbers, std::to_string(layer).c_str(), 0, nullptr, 0) == 0)
+      layers.push_back(layer);
+  if (is_choice) regfree(&numbers);
+  return layers;
+}
+
 /// The format of each group in each layer. Checkpoints name modules by path, glob or regular
 /// expression, under prefixes that differ by family, so a name is read for its layer number and
 /// its key words instead of being matched.
@@ -55,21 +75,18 @@ class FormatMap {
   void set_module(std::string_view name, Format format) {
     if (has_any(name, {"vis", "audio", "projector", "mtp"})) return;
     constexpr std::string_view kLayers = "layers";
-    std::size_t layer = 0;
-    bool every_layer = true;
+    std::string_view numbers;
     if (const auto at = name.find(kLayers); at != std::string_view::npos) {
       name.remove_prefix(at + kLayers.size());
       name.remove_prefix(std::min(name.size(), name.find_first_not_of("\\.")));
-      const auto [rest, error] = std::from_chars(name.begin(), name.end(), layer);
-      every_layer = error != std::errc();
-      name = std::string_view(rest, name.end());
+      numbers = name.substr(0, name.find_first_not_of("0123456789[-](|)"));
+      name.remove_prefix(numbers.size());
+      // As in `[0-9]+`.
+      if (numbers.ends_with(']') && name.find_first_of("+*{") == 0) numbers = "";
     }
     const unsigned groups = groups_named(name.substr(0, name.find_last_not_of(".*$\\") + 1));
-    if (every_layer) {
-      set(groups, format);
-    } else if (layer < formats_.size()) {
+    for (const std::size_t layer : layers_numbered(numbers, formats_.size()))
       set(formats_[layer], groups, format);
-    }
   }
 
   /// A group that no layer has stays BF16.
@@ -123,7 +140,8 @@ std::optional<Format> group_format(const Fields& group) {
   if (bits == 8) {
     if (!activations) return Format::kInt8WeightOnly;
     if (!floating) return Format::kInt8;
-    if (weights.text({"strategy"}) == "block") return Format::kFp8Block;
+    if (weights.text({"strategy"}) == "block" || weights.text({"strategy"}) == "group")
+      return Format::kFp8Block;
     return activations.text({"dynamic"}).empty() && activations.flag({"dynamic"}) == true
                ? Format::kFp8Dynamic
                : Format::kFp8Static;
@@ -133,6 +151,20 @@ std::optional<Format> group_format(const Fields& group) {
   if (!floating) return Format::kInt4WeightOnly;
   if (weights.count({"group_size"}) == 32) return Format::kMxfp4WeightOnly;
   return activations ? Format::kNvfp4 : Format::kNvfp4WeightOnly;
+}
+
+/// A scheme of AMD's Quark.
+std::optional<Format> quark_format(const Fields& scheme) {
+  const Fields weights = scheme.section({"weight"});
+  const Fields activations = scheme.section({"input_tensors"});
+  const std::string_view type = weights.text({"dtype"});
+  if (type.starts_with("fp4")) return Format::kMxfp4WeightOnly;
+  if (type.ends_with("int4")) return activations ? Format::kW4a8 : Format::kInt4WeightOnly;
+  if (!type.starts_with("fp8") && !type.ends_with("int8")) return std::nullopt;
+  if (!activations) return Format::kInt8WeightOnly;
+  if (type.ends_with("int8")) return Format::kInt8;
+  if (has_any(weights.text({"qscheme"}), {"block", "group"})) return Format::kFp8Block;
+  return activations.flag({"is_dynamic"}) == true ? Format::kFp8Dynamic : Format::kFp8Static;
 }
 
 Format fp8_format(const Fields& settings) {
@@ -150,6 +182,7 @@ std::string algorithm_of(const Fields& settings) {
 }
 
 std::optional<Format> algorithm_format(std::string_view algorithm, const Fields& settings) {
+  if (algorithm == "quark") return quark_format(settings.section({"global_quant_config"}));
   if (algorithm == "fp8") return fp8_format(settings);
   if (algorithm == "fbgemm_fp8" || algorithm == "fp8_per_channel_per_token")
     return Format::kFp8Dynamic;
@@ -212,8 +245,10 @@ bool apply_algorithm(const QuantizationSources& sources, const Fields& settings,
       sources.language_model.text({"expert_dtype"}) == "fp4") {
     formats.set(kExperts, Format::kMxfp4WeightOnly);
   }
-  for (const std::string_view list :
-       {"exclude_modules", "ignore", "ignored_layers", "modules_to_not_convert"}) {
+  for (const Value& entry : settings.section({"layer_quant_config"}).entries())
+    if (const auto format = quark_format(Fields(&entry))) formats.set_module(entry.key, *format);
+  for (const std::string_view list : {"exclude", "exclude_modules", "ignore", "ignored_layers",
+                                      "llm_int8_skip_modules", "modules_to_not_convert"}) {
     for (const Value& name : settings.list({list}))
       if (!name.text.empty()) formats.set_module(name.text, Format::kBf16);
   }
@@ -223,6 +258,7 @@ bool apply_algorithm(const QuantizationSources& sources, const Fields& settings,
 std::optional<KvFormat> declared_kv(const Fields& settings) {
   const std::string name = lower_case(settings.text({"kv_cache_quant_algo", "kv_cache_scheme"}));
   if (name == "none") return KvFormat::kBf16;
+  if (!settings.section({"export"}).list({"kv_cache_group"}).empty()) return KvFormat::kFp8;
   const Fields scheme = settings.section({"kv_cache_scheme"});
   if (scheme.count({"num_bits"}) != 8) return kv_format_named(name);
   return scheme.text({"type"}) == "int" ? KvFormat::kInt8 : KvFormat::kFp8;

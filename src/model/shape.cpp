@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <vector>
 
 #include "base/error.h"
 #include "base/units.h"
+#include "config/scalar.h"
 
 namespace servecast::model {
 namespace {
@@ -24,15 +26,15 @@ class ShapeReader {
   Architecture read() && {
     model_.layers = static_cast<int>(layers_.size());
     model_.hidden_size = config_.required({"hidden_size", "n_embd", "d_model"});
-    model_.vocabulary = config_.required({"vocab_size"});
-    model_.max_context = config_.required({"max_position_embeddings", "n_positions", "max_seq_len",
-                                           "seq_length", "model_max_length"});
+    model_.vocabulary = config_.required({"vocab_size", "padded_vocab_size"});
+    model_.max_context = longest_context();
     model_.mtp_layers =
         config_.count({"num_nextn_predict_layers", "mtp_num_hidden_layers", "num_mtp_modules"});
     model_.gated_attention =
         config_.flag({"attn_output_gate", "attention_output_gate", "mla_use_output_gate"})
             .value_or(family_ == "qwen3_next");
     model_.plain_mlp = std::ranges::count(kPlainMlpFamilies, family_) > 0;
+    read_own_fields();
     read_latent();
     read_tables();
     double mlp_width_sum = 0;
@@ -58,6 +60,35 @@ class ShapeReader {
     if (size < 0 || size > kMaxDimension)
       fail_run("{}its sizes come to {}, which no model has", config_.place({}), size);
     return static_cast<int>(std::lround(size));
+  }
+
+  /// As vLLM has it. A model card may tell its users to add YaRN, and to change nothing else.
+  int longest_context() const {
+    const int declared = config_.required({"max_position_embeddings", "n_positions", "max_seq_len",
+                                           "seq_length", "model_max_length"});
+    const Fields rope = config_.section({"rope_scaling", "rope_parameters"});
+    const std::string_view type = rope.text({"rope_type", "type"});
+    const Value* factor = rope.find({"factor"});
+    // Gemma declares the stretched length.
+    if (factor == nullptr || family_.starts_with("gemma") ||
+        (type != "yarn" && type != "linear" && type != "dynamic"))
+      return declared;
+    const int original = rope.count_or({"original_max_position_embeddings"}, declared);
+    return bounded(std::max<double>(declared, original * factor->as_number().value_or(1)));
+  }
+
+  /// A layer's number may have leading zeros.
+  void read_own_fields() {
+    own_fields_.assign(layers_.size(), Fields(nullptr));
+    for (const Value& entry : config_.section({"per_layer_config"}).entries()) {
+      const std::int64_t layer = config::parse_integer(entry.key, 10).value_or(-1);
+      if (layer >= 0 && layer < model_.layers) own_fields_[layer] = Fields(&entry);
+    }
+  }
+
+  std::string_view type_of(int layer) const {
+    const Value* type = layer_item(config_, {"layer_types"}, layer);
+    return type ? std::string_view(type->text) : "";
   }
 
   void read_latent() {
@@ -88,9 +119,8 @@ class ShapeReader {
       heads.value_dim = reduced ? heads.head_dim : config_.required({"v_head_dim"});
       return heads;
     }
-    heads.kv_heads = config_.count_or({"num_key_value_heads", "num_attention_groups"},
-                                      config_.flag({"multi_query"}) == true ? 1 : heads.heads);
-    heads.head_dim = config_.count_or({"head_dim", "attention_head_dim"},
+    heads.kv_heads = usual_kv_heads(heads.heads);
+    heads.head_dim = config_.count_or({"head_dim", "attention_head_dim", "kv_channels"},
                                       std::max(1, model_.hidden_size / heads.heads));
     const Fields block =
         Fields(layer_item(config_, {"block_configs"}, layer)).section({"attention"});
@@ -99,25 +129,43 @@ class ShapeReader {
     if (layers_[layer].mixer == Mixer::kFullAttention) {
       heads.kv_heads = config_.count_or({"num_global_key_value_heads"}, heads.kv_heads);
       heads.head_dim = config_.count_or({"global_head_dim"}, heads.head_dim);
-      heads.value_dim = config_.count_or({"v_head_dim"}, heads.head_dim);
     } else {
       heads.heads = config_.count_or({"swa_num_attention_heads"}, heads.heads);
       heads.kv_heads = config_.count_or({"swa_num_key_value_heads"}, heads.kv_heads);
       heads.head_dim = config_.count_or({"swa_head_dim"}, heads.head_dim);
-      heads.value_dim = config_.count_or({"swa_v_head_dim", "v_head_dim"}, heads.head_dim);
+      heads.value_dim = config_.count({"swa_v_head_dim"});
     }
+    const Fields own = own_fields_[layer];
+    heads.heads = own.count_or({"num_attention_heads"}, heads.heads);
+    heads.kv_heads = own.count_or({"num_key_value_heads"}, heads.kv_heads);
+    heads.head_dim = own.count_or({"head_dim"}, heads.head_dim);
+    if (heads.value_dim == 0) heads.value_dim = config_.count_or({"v_head_dim"}, heads.head_dim);
     return heads;
+  }
+
+  int usual_kv_heads(int heads) const {
+    if (const int stated = config_.count({"num_key_value_heads", "num_attention_groups"});
+        stated > 0)
+      return stated;
+    // Falcon's and ChatGLM's counts hold only under their switches.
+    if (config_.flag({"new_decoder_architecture"}) == true)
+      return config_.count_or({"num_kv_heads"}, heads);
+    if (config_.flag({"multi_query_attention"}) == true)
+      return config_.count_or({"multi_query_group_num"}, 1);
+    return config_.flag({"multi_query"}) == true ? 1 : heads;
   }
 
   Attention attention_of(int layer) {
     Attention one = heads_of(layer);
     if (layers_[layer].mixer == Mixer::kWindowAttention)
-      one.window = config_.required({"sliding_window", "attention_chunk_size"});
+      one.window = own_fields_[layer].count_or(
+          {"sliding_window"}, config_.required({"sliding_window", "attention_chunk_size"}));
     if (one.window >= model_.max_context) one.window = 0;
     one.stride = one.window == 0 ? 1 : 0;
     if (const Value* ratio = layer_item(config_, {"compress_ratios"}, layer);
         ratio && one.window > 0)
       one.stride = to_count(*ratio);
+    one.stride = config_.section({"compress_rates"}).count_or({type_of(layer)}, one.stride);
     const auto sources = config_.list({"kv_source_layer_ids"});
     if ((one.stride > 0 && !sources.empty() && !lists_layer(sources, layer)) ||
         (layer > 0 && layer >= model_.layers - config_.count({"num_kv_shared_layers"}))) {
@@ -139,10 +187,15 @@ class ShapeReader {
       one.indexers = 1;
       return;
     }
+    const double in_blocks =
+        type_of(layer) != "indexed_attention"
+            ? 0
+            : 1.0 * config_.count({"index_topk_blocks"}) * config_.count({"index_block_size"});
+    const int top_k = config_.count_or({"index_topk"}, bounded(in_blocks));
     constexpr int kLongestSparseStride = 4;  // more compressed layers read every entry
-    if (config_.count({"index_topk"}) == 0 || one.stride > kLongestSparseStride) return;
+    if (top_k == 0 || one.stride > kLongestSparseStride) return;
     model_.indexer = {config_.required({"index_n_heads"}), config_.required({"index_head_dim"})};
-    one.top_k = config_.count({"index_topk"});
+    one.top_k = top_k;
     one.indexers = has_own_index(layer) ? 1 : 0;
   }
 
@@ -176,6 +229,7 @@ class ShapeReader {
           std::floor(2 * factor->as_number().value_or(-1) * model_.hidden_size / 3);
       return 256.0 * ceil_div(bounded(width), 256);
     }
+    if (const int own = own_fields_[layer].count({"intermediate_size"}); own > 0) return own;
     const Fields::Names names = {"intermediate_size", "ffn_dim", "ffn_hidden_size", "n_inner"};
     if (const int width = config_.count({"intermediate_size_mlp", "dense_intermediate_size"});
         width > 0)
@@ -210,8 +264,12 @@ class ShapeReader {
 
   void read_experts() {
     Experts& experts = model_.experts;
-    const Fields::Names top_k = {"num_experts_per_tok", "num_experts_per_token", "top_k_experts",
-                                 "moe_top_k", "moe_k"};
+    const Fields::Names top_k = {"num_experts_per_tok",
+                                 "num_experts_per_token",
+                                 "top_k_experts",
+                                 "moe_top_k",
+                                 "moe_topk",
+                                 "moe_k"};
     experts.count = expert_count(config_);
     experts.top_k = config_.required(top_k);
     if (experts.top_k > experts.count) {
@@ -232,6 +290,7 @@ class ShapeReader {
   Fields config_;
   std::string_view family_;
   std::span<const Layer> layers_;
+  std::vector<Fields> own_fields_;  // by layer: those in which it differs from the rest
   Architecture model_;
 };
 

@@ -47,7 +47,8 @@ class EstimatorChoice {
     try {
       return from_tables(mode == DatabaseMode::kSilicon);
     } catch (const perfdata::Gap& gap) {
-      if (tables_.fallback_policy != config::FallbackPolicy::kAllow) throw;
+      using enum config::FallbackPolicy;
+      if (tables_.fallback_policy.value_or(has_tables_ ? kDeny : kAllow) == kDeny) throw;
       return fall_back(gap.what());
     }
   }
@@ -87,6 +88,7 @@ class EstimatorChoice {
       throw perfdata::Gap(
           fmt::format("{}. Import some, or set engine.estimation_mode to fitted", lack));
     }
+    has_tables_ = true;
     pool_.data_version = database.version();
     return build({.mode = must_be_measured ? TableMode::kSilicon : TableMode::kHybrid,
                   .database = &database,
@@ -109,6 +111,7 @@ class EstimatorChoice {
   EstimationMode asked_;
   Pool& pool_;
   model::Remarks& remarks_;
+  bool has_tables_ = false;  // for this GPU, engine and release; if so, a gap is of one operator
 };
 
 }  // namespace

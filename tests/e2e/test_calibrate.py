@@ -1,6 +1,7 @@
 """Calibration against a known truth: the same GPU with less bandwidth and arithmetic."""
 
 import json
+import math
 
 import pytest
 
@@ -122,6 +123,9 @@ def aiperf_summary(config):
 
 BENCH = {"num_prompts": 20, "completed": 20, "request_rate": "inf", "max_concurrency": 2}
 BENCH |= {"total_input_tokens": 10000, "total_output_tokens": 400}
+SGLANG = {"backend": "sglang-oai", "request_rate": math.inf, "max_concurrency": 2, "completed": 20}
+SGLANG |= {"total_input_tokens": 10000, "total_output_tokens": 400, "concurrency": 1.93}
+SGLANG |= {"total_output_tokens_retokenized": 398, "mean_ttft_ms": 61.5, "mean_tpot_ms": 9.25}
 PHASES = [
     {"name": "warmup", "kind": "warmup", "type": "concurrency", "concurrency": 9},
     {"name": "main", "kind": "profiling", "type": "concurrency", "concurrency": 2},
@@ -139,10 +143,24 @@ PHASES = [
             | {"mean_ttft_ms": 61.5, "mean_tpot_ms": 9.25, "mean_itl_ms": 5, "median_ttft_ms": 7}
         ],
         [BENCH | {"mean_ttft": 0.0615, "mean_tpot": 0.00925}],
+        [BENCH | {"mean_ttft_ms": 61.5, "mean_tpot_ms": 9.25, "burstiness": math.inf}],
+        [SGLANG],
     ],
 )
 def test_every_summary_of_one_run_gives_the_same_fit(read, content):
     assert read(content)["corrections"] == pytest.approx(read(TABLE)["corrections"])
+
+
+def test_sglang_says_how_its_random_lengths_vary(read):
+    row = SGLANG | {
+        "dataset_name": "random",
+        "random_range_ratio": 0.25,
+        "total_output_tokens": 401,
+    }
+    table = "isl,osl,min_length_ratio,concurrency,ttft_ms,tpot_ms\n800,32.08,0.25,2,61.5,9.25\n"
+    calibration = read([row])
+    assert calibration["corrections"] == pytest.approx(read(table)["corrections"])
+    assert calibration["warnings"] == []
 
 
 def test_inferencex_rows_bring_their_layout_and_length_range(read):
@@ -223,11 +241,18 @@ def test_bad_results_are_named_and_nothing_is_written(servecast, tmp_path, conte
     assert [path.name for path in tmp_path.iterdir()] == ["results"]
 
 
-def test_an_aiperf_log_has_the_model_of_its_summary(servecast, tmp_path):
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"endpoint": {"model_names": ["Qwen/Qwen3-0.6B"]}},
+        {"models": {"items": [{"name": "Qwen/Qwen3-0.6B"}]}},
+    ],
+)
+def test_an_aiperf_log_has_the_model_of_its_summary(servecast, tmp_path, config):
     (tmp_path / "run").mkdir()
     log = "".join(json.dumps(aiperf_record(*one)) + "\n" for one in REQUESTS)
     (tmp_path / "run" / "profile_export.jsonl").write_text(log)
-    summary = aiperf_summary({"endpoint": {"model_names": ["Qwen/Qwen3-0.6B"]}})
+    summary = aiperf_summary(config)
     (tmp_path / "run" / "profile_export_aiperf.json").write_text(json.dumps(summary, indent=2))
     (warning,) = as_json(servecast, "calibrate", *MODEL, "run")["warnings"]
     assert "The results are of Qwen/Qwen3-0.6B" in warning

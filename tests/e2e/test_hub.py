@@ -87,10 +87,11 @@ def test_a_mirror_without_error_codes_works(show):
     assert "7 layers" in show("mirrored/tiny").stdout
 
 
-def test_offline_asks_nothing(show, hub):
-    result = show("acme/tiny", HF_HUB_OFFLINE="1")
+@pytest.mark.parametrize("variable", ["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"])
+def test_offline_asks_nothing(show, hub, variable):
+    result = show("acme/tiny", **{"HF_HUB_OFFLINE": "", variable: "1"})
     assert result.returncode == 1
-    assert "HF_HUB_OFFLINE" in result.stderr
+    assert variable in result.stderr
     assert hub.paths == []
 
 

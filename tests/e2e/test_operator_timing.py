@@ -137,8 +137,21 @@ def test_a_gap_is_an_error_unless_the_mode_fills_it(predict):
     assert alone["context_logits_gemm"]["tables"] == ["gemm_perf of vllm 0.24.0 (primary)"]
     allowed = answer(predict(gemm_quant_mode="fp8", fallback_policy="allow"))
     assert allowed["prediction_provenance"]["aggregated"]["estimator"] == "fitted"
-    assert "l40s" in failure(predict("--hardware", "l40s"))
-    assert "/nowhere" in failure(predict(systems_paths=["/nowhere"]))
+
+
+@pytest.mark.parametrize(
+    ("flags", "keys", "named"),
+    [
+        (["--hardware", "l40s"], {}, "l40s"),
+        ([], {"systems_paths": ["/nowhere"]}, "/nowhere"),
+        ([], {"backend_version": "9.9.9"}, "9.9.9"),
+    ],
+)
+def test_without_any_tables_the_fitted_model_runs_unless_denied(predict, flags, keys, named):
+    summary = answer(predict(*flags, **keys))
+    assert summary["prediction_provenance"]["aggregated"]["estimator"] == "fitted"
+    assert any("fitted model" in line and named in line for line in summary["warnings"])
+    assert named in failure(predict(*flags, **keys, fallback_policy="deny"))
 
 
 def test_another_shape_speaks_only_within_reach_and_an_engines_comes_first(predict, tmp_path):

@@ -86,6 +86,11 @@ TEST(Rows, PassOverMarksCommentsAndBlankLines) {
               ElementsAre("2:1,", "4:-2,null,null,"));
 }
 
+TEST(Rows, MayHoldPythonsInfinity) {
+  EXPECT_THAT(rows_in(R"({"a": Infinity, "b": -Infinity, "c": 1})"),
+              ElementsAre("1:Infinity,-Infinity,1,"));
+}
+
 TEST(Rows, ComeFromArraysAndIndentedObjects) {
   EXPECT_THAT(rows_in("[{\"a\":\"}\\\"\\\\\"},\n {\"a\":\n2.5}, {\"a\":{\"b\":true}}]\n"),
               ElementsAre(R"(1:"}\"\\",)", "2:2.5,", R"(3:{\"b\":true},)"));

@@ -87,6 +87,69 @@ TEST_F(Load, NestedTextConfigGetsItsFamilysDefaults) {
   EXPECT_EQ(gemma.vision.patch_size, 14);
 }
 
+// Transformers 5 writes these when it saves a checkpoint, in place of the publisher's fields.
+
+TEST_F(Load, SomeLayersHaveFieldsOfTheirOwn) {
+  EXPECT_THAT(
+      with(R"("per_layer_config": {"03": {"head_dim": 512, "num_key_value_heads": 2}},)").attention,
+      ElementsAre(Attention{3, 8, 8, 128, 128, 1}, Attention{1, 8, 2, 512, 512, 1}));
+}
+
+TEST_F(Load, LayerTypesSayWhichAreCompressedOrIndexed) {
+  const std::string indexer = R"("index_n_heads": 4, "index_head_dim": 128,)";
+  EXPECT_THAT(
+      with(indexer + R"("layer_types": ["sliding_attention", "compressed_sparse_attention",
+          "heavily_compressed_attention", "sliding_attention"], "sliding_window": 64, "index_topk": 512,
+          "compress_rates": {"compressed_sparse_attention": 4, "heavily_compressed_attention": 128},)")
+          .attention,
+      ElementsAre(Attention{2, 8, 8, 128, 128, 0, 64}, Attention{1, 8, 8, 128, 128, 4, 64, 512, 1},
+                  Attention{1, 8, 8, 128, 128, 128, 64}));
+  EXPECT_THAT(
+      with(indexer + R"("layer_types": ["full_attention", "indexed_attention",
+          "indexed_attention", "indexed_attention"], "index_topk_blocks": 16, "index_block_size": 128,)")
+          .attention,
+      ElementsAre(Attention{1, 8, 8, 128, 128, 1}, Attention{3, 8, 8, 128, 128, 1, 0, 2048, 3}));
+}
+
+TEST_F(Load, BlocksHaveTheNamesOfLayerTypes) {
+  const Architecture hybrid = with(R"("ssm_state_size": 128, "conv_kernel": 4,
+      "layers_block_type": ["linear_attention", "mlp", "full_attention", "linear_attention"],)");
+  EXPECT_EQ(hybrid.recurrent.layers, 2);
+  EXPECT_EQ(hybrid.attention[0].layers, 1);
+}
+
+TEST_F(Load, TheReleaseDecidesWhoseFlagTiesEmbeddings) {
+  const auto is_tied = [&](const std::string& release) {
+    return with(R"("tie_word_embeddings": false, "transformers_version": ")" + release + R"(",
+        "text_config": {"tie_word_embeddings": true, "num_hidden_layers": 1, "hidden_size": 8,
+        "vocab_size": 8, "num_attention_heads": 1, "intermediate_size": 8, "n_positions": 8},)")
+        .tied_embeddings;
+  };
+  EXPECT_TRUE(is_tied("4.57.1"));
+  EXPECT_FALSE(is_tied("5.27.1"));
+}
+
+TEST_F(Load, RopeScalingMayLengthenTheContext) {
+  const auto context = [&](const std::string& rope, const std::string& family = "llama") {
+    return with(R"("model_type": ")" + family + R"(", "rope_scaling": {"factor": 4.0, )" + rope +
+                "},")
+        .max_context;
+  };
+  EXPECT_EQ(context(R"("rope_type": "yarn", "original_max_position_embeddings": 6000)"), 24000);
+  EXPECT_EQ(context(R"("type": "yarn", "original_max_position_embeddings": 2048)"), 8192);
+  EXPECT_EQ(context(R"("type": "linear")"), 4 * 8192);
+  EXPECT_EQ(context(R"("rope_type": "llama3")"), 8192);
+  EXPECT_EQ(context(R"("rope_type": "linear")", "gemma"), 8192);
+}
+
+TEST_F(Load, FalconAndChatGlmCountKvHeadsUnderSwitches) {
+  const auto kv_heads = [&](const std::string& extra) { return with(extra).attention[0].kv_heads; };
+  const std::string falcon = R"("multi_query": true, "num_kv_heads": 4,)";
+  EXPECT_EQ(kv_heads(falcon), 1);
+  EXPECT_EQ(kv_heads(falcon + R"("new_decoder_architecture": true,)"), 4);
+  EXPECT_EQ(kv_heads(R"("multi_query_attention": true, "multi_query_group_num": 2,)"), 2);
+}
+
 TEST_F(Load, ExclusionListIsHonouredByGroup) {
   write("hf_quant_config.json", R"({"quantization": {"quant_algo": "NVFP4",
       "kv_cache_quant_algo": "FP8", "exclude_modules": ["model.layers.0.*", "model.visual*",
@@ -107,6 +170,48 @@ TEST_F(Load, CompressedTensorsIgnoreByRegularExpression) {
                                   .precision;
   EXPECT_EQ(precision.attention_out, Format::kBf16);
   EXPECT_EQ(precision.experts, Format::kInt4WeightOnly);
+}
+
+TEST_F(Load, AnExpressionMayChooseLayers) {
+  const auto ignoring = [&](const std::string& layers) {
+    return moe_with(
+               R"("first_k_dense_replace": 1, "compression_config": {"ignore": ["re:model.layers.)" +
+               layers +
+               R"(.mlp.*"], "config_groups": {"g": {"targets": ["Linear"],
+                       "weights": {"num_bits": 4, "type": "int"}}}},)")
+        .precision;
+  };
+  for (const char* layers : {"[0-1]", "(0|3)"}) {
+    EXPECT_EQ(ignoring(layers).mlp, Format::kBf16);
+    EXPECT_EQ(ignoring(layers).experts, Format::kInt4WeightOnly);
+  }
+  EXPECT_EQ(ignoring("[0-9]+").experts, Format::kBf16);
+  EXPECT_TRUE(remarks.warnings.empty());
+}
+
+TEST_F(Load, QuarkHasASchemeForAllAndSomeForModules) {
+  const Precision precision = moe_with(R"("quantization_config": {"quant_method": "quark",
+      "global_quant_config": {"weight": {"dtype": "fp4"}, "input_tensors": {"dtype": "fp4"}},
+      "layer_quant_config": {"*self_attn*": {"weight": {"dtype": "fp8_e4m3"},
+                                             "input_tensors": {"is_dynamic": true}}},
+      "exclude": ["*shared_experts*"], "export": {"kv_cache_group": ["*k_proj"]}},)")
+                                  .precision;
+  EXPECT_EQ(precision.experts, Format::kMxfp4WeightOnly);
+  EXPECT_EQ(precision.attention_in, Format::kFp8Dynamic);
+  EXPECT_EQ(precision.shared_expert, Format::kBf16);
+  EXPECT_EQ(precision.declared_kv, KvFormat::kFp8);
+}
+
+TEST_F(Load, OtherSpellingsOfQuantization) {
+  const auto mlp = [&](const std::string& settings) {
+    return with(R"("quantization_config": )" + settings + ",").precision.mlp;
+  };
+  EXPECT_EQ(mlp(R"({"quantization": {"quant_algo": "NVFP4"}})"), Format::kNvfp4);
+  EXPECT_EQ(mlp(R"({"quant_method": "bitsandbytes", "llm_int8_skip_modules": ["mlp"]})"),
+            Format::kBf16);
+  EXPECT_EQ(mlp(R"({"config_groups": {"g": {"targets": ["Linear"], "input_activations": {},
+                    "weights": {"num_bits": 8, "type": "float", "strategy": "group"}}}})"),
+            Format::kFp8Block);
 }
 
 TEST_F(Load, UnknownQuantizationWarns) {

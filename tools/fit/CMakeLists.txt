@@ -3,7 +3,7 @@ list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(servecast_fit STATIC EXCLUDE_FROM_ALL ${sources})
 servecast_unite(servecast_fit)
 target_include_directories(servecast_fit PUBLIC "${PROJECT_SOURCE_DIR}/tools")
-target_link_libraries(servecast_fit PUBLIC servecast_study PRIVATE deps::boost)
+target_link_libraries(servecast_fit PUBLIC servecast_study)
 target_compile_definitions(servecast_fit PUBLIC SERVECAST_SOURCE="${PROJECT_SOURCE_DIR}")
 
 add_executable(fit_timing main.cpp)

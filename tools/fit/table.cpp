@@ -1,26 +1,11 @@
 #include "fit/table.h"
 
-#include <boost/spirit/home/x3.hpp>
-#include <sstream>
-
 #include "base/spelling.h"
 #include "base/units.h"
 #include "config/value.h"
-#include "io/text_file.h"
+#include "io/rows.h"
 
 namespace servecast::fit {
-namespace {
-
-std::vector<std::string> split_cells(const std::string& line) {
-  namespace x3 = boost::spirit::x3;
-  const auto cell = x3::rule<struct Cell, std::string>() =
-      '"' >> *(~x3::char_('"') | ('"' >> x3::char_('"'))) >> '"' | *~x3::char_(",\r");
-  std::vector<std::string> cells;
-  x3::parse(line.begin(), line.end(), cell % ',', cells);
-  return cells;
-}
-
-}  // namespace
 
 const std::string& Row::text(const std::string& column) const {
   if (!has(column)) fail_run("{}: there is no column {}", place, column);
@@ -44,18 +29,18 @@ int Row::count(const std::string& column) const {
 }
 
 std::vector<Row> read_table(const std::string& path) {
-  std::istringstream file(io::read_text_file(path, Error::Kind::kRun));
-  std::string line;
-  std::getline(file, line);
-  const std::vector<std::string> columns = split_cells(line);
+  const io::Input input{path};
+  const auto reader = io::open_rows(input, ignore_progress);
   std::vector<Row> rows;
-  for (int number = 2; std::getline(file, line); ++number) {
-    if (line.empty() || line == "\r") continue;
-    Row& row = rows.emplace_back(printable(path) + ":" + std::to_string(number));
-    const std::vector<std::string> cells = split_cells(line);
-    if (cells.size() != columns.size())
-      fail_run("{}: {} cells, but the header has {}", row.place, cells.size(), columns.size());
-    for (std::size_t i = 0; i < cells.size(); ++i) row.cells[columns[i]] = cells[i];
+  io::Row line;
+  try {
+    while (reader->read(line)) {
+      Row& row = rows.emplace_back(printable(path) + ":" + std::to_string(line.line));
+      for (const io::Field& field : line.fields)
+        row.cells[std::string(field.name)] = io::as_name(field.value).value_or("");
+    }
+  } catch (const io::BadRow& bad) {
+    fail_run("{}:{}: {}", printable(path), line.line, bad.what());
   }
   return rows;
 }

@@ -75,8 +75,9 @@ bool is_column_name(std::string_view written) {
   columns.reserve(row.fields.size());
   for (const io::Field& field : row.fields) columns.push_back(field.name);
   fail_run(
-      "{} holds no measured latencies; it has {}. Give results of AIPerf, vllm bench serve or "
-      "InferenceX, a Dynamo trace, or a table with isl, osl, concurrency, ttft_ms and tpot_ms",
+      "{} holds no measured latencies; it has {}. Give results of AIPerf, vllm bench serve, "
+      "SGLang's bench_serving or InferenceX, a Dynamo trace, or a table with isl, osl, "
+      "concurrency, ttft_ms and tpot_ms",
       printable(name), printable(fmt::to_string(fmt::join(columns, ", "))));
 }
 

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/spelling.h"
+#include "workload/formats/values.h"
 
 namespace servecast::study {
 namespace {
@@ -19,14 +20,10 @@ struct Unit {
 constexpr auto kUnits = std::to_array<Unit>(
     {{"_ms", 1}, {"_s", 1e3L}, {"_sec", 1e3L}, {"_seconds", 1e3L}, {"_us", 1e-3L}, {"_ns", 1e-6L}});
 
-[[noreturn]] void refuse(std::string_view name, const io::Cell& cell, std::string_view expected) {
-  throw io::BadRow(
-      fmt::format("{} is {}, but must be {}", printable(name), io::quote(cell), expected));
-}
-
 [[noreturn]] void refuse_number(const io::Field& field, std::string_view expected) {
-  refuse(field.name, field.value,
-         io::may_have_thousands(field.value) ? "written without a thousands separator" : expected);
+  workload::refuse(
+      field.name, field.value,
+      io::may_have_thousands(field.value) ? "written without a thousands separator" : expected);
 }
 
 }  // namespace
@@ -88,7 +85,7 @@ std::optional<double> Record::number(Names names, double most) const {
   const io::Field* field = find(names);
   if (field == nullptr) return std::nullopt;
   const auto value = static_cast<double>(measure(*field));
-  if (value > most) refuse(field->name, field->value, fmt::format("at most {:g}", most));
+  if (value > most) workload::refuse(field->name, field->value, fmt::format("at most {:g}", most));
   return value;
 }
 
@@ -112,7 +109,7 @@ std::optional<long double> Record::time_ms(Names stems) const {
 std::span<const io::Cell> Record::items(std::string_view name) const {
   const io::Field* field = find({name});
   if (field == nullptr) return {};
-  if (!field->is_list) refuse(field->name, field->value, "a JSON list");
+  if (!field->is_list) workload::refuse(field->name, field->value, "a JSON list");
   return row_->items(*field);
 }
 
@@ -130,7 +127,7 @@ Record Record::object(std::string_view name) const {
 
 Record Record::object(std::string_view name, const io::Cell& cell) const {
   auto nested = std::make_shared<io::NestedRow>();
-  if (!nested->parse(cell)) refuse(name, cell, "an object");
+  if (!nested->parse(cell)) workload::refuse(name, cell, "an object");
   Record record(nested->row(), *numbers_);
   record.nested_ = std::move(nested);
   return record;

@@ -96,6 +96,8 @@ void read_aiperf_summary(const Record& summary, ResultFile& file) {
 /// InferenceX's processed results, which give times in seconds without saying so.
 bool is_inferencex(const Record& row) { return row.has({"conc"}) && row.has({"hw"}); }
 bool is_vllm_bench(const Record& row) { return row.has({"num_prompts"}) && row.has({"completed"}); }
+bool is_sglang_bench(const Record& row) { return row.has({"total_output_tokens_retokenized"}); }
+bool is_bench(const Record& row) { return is_vllm_bench(row) || is_sglang_bench(row); }
 
 /// How the columns of a latency may be named, before their unit: `mean_ttft`, `ttft_avg`.
 std::vector<std::string> stems_of(std::string_view metric, bool median) {
@@ -123,15 +125,15 @@ double latency_ms(const Record& row, std::string_view metric, bool median) {
 
 Latency latencies(const Record& row, bool median) {
   Latency latency{.ttft_ms = latency_ms(row, "ttft", median)};
-  // With one token of output vLLM writes a TPOT of 0.
-  if (is_vllm_bench(row) && row.number({"mean_tpot_ms"}) == 0) return latency;
+  // With one token of output they write a TPOT of 0.
+  if (is_bench(row) && row.number({"mean_tpot_ms"}) == 0) return latency;
   latency.tpot_ms = latency_ms(row, "tpot", median);
   // The median gap between tokens leaves out the stalls that a request's TPOT includes.
   if (latency.tpot_ms == 0 && !median) latency.tpot_ms = latency_ms(row, "itl", false);
   return latency;
 }
 
-/// Of `vllm bench serve`: from the list of lengths if it was saved, or else from their total.
+/// Of an engine's benchmark: from the list of lengths if it was saved, or else from their total.
 MeasuredLengths bench_lengths(const Record& row, std::string_view list, std::string_view total,
                               ResultFile& file) {
   const auto completed = static_cast<double>(whole(row, {"completed"}, kMostRequests));
@@ -143,14 +145,19 @@ MeasuredLengths bench_lengths(const Record& row, std::string_view list, std::str
   // Equal prompts can differ by a token once they have been decoded and encoded again.
   const std::optional<double> output = row.number({"total_output_tokens"});
   if (std::fmod(output.value_or(0), completed) == 0) return lengths;
-  file.caution(
-      "it gives only total lengths, so they are taken to vary by 11% either way; --save-detailed "
-      "records them");
+  const bool is_sglang = is_sglang_bench(row);
+  if (is_sglang && row.text({"dataset_name"}).starts_with("random")) {
+    const double ratio = row.number({"random_range_ratio"}, 1).value_or(0);
+    return uniform_up_to(lengths.mean * 2 / (1 + ratio), ratio);
+  }
+  file.caution(fmt::format(
+      "it gives only total lengths, so they are taken to vary by 11% either way; {} records them",
+      is_sglang ? "--output-details" : "--save-detailed"));
   return uniform_up_to(lengths.mean * 2 / (1 + kInferenceXRatio), kInferenceXRatio);
 }
 
 void read_lengths(const Record& row, RunSummary& run, ResultFile& file) {
-  if (is_vllm_bench(row)) {
+  if (is_bench(row)) {
     run.input = bench_lengths(row, "input_lens", "total_input_tokens", file);
     run.output = bench_lengths(row, "output_lens", "total_output_tokens", file);
     return;
@@ -173,7 +180,11 @@ void read_load(const Record& row, RunSummary& run) {
     throw io::BadRow("its rate ramps up; run vllm bench serve with --save-detailed");
   run.requests =
       whole(row, {"completed", "requests", "num_requests", "num_prompts"}, kMostRequests);
-  run.concurrency = whole(row, {"concurrency", "max_concurrency", "conc", "clients"}, kMostClients);
+  // SGLang's `concurrency` is the mean that it measured.
+  run.concurrency =
+      is_sglang_bench(row)
+          ? whole(row, {"max_concurrency"}, kMostClients)
+          : whole(row, {"concurrency", "max_concurrency", "conc", "clients"}, kMostClients);
   const Record::Names rate = {"rate", "request_rate", "requests_per_second", "qps", "rps"};
   const bool is_burst = lower_case(row.text(rate)).starts_with("inf");
   if (!is_burst) run.requests_per_second = row.number(rate, 1e9).value_or(0);
@@ -256,8 +267,8 @@ void read_run(const Record& row, ResultFile& file) {
   const std::string hardware = row.text({"hardware", "hw"});
   add_label(run, "hardware",
             is_inferencex(row) ? hardware.substr(0, hardware.find('-')) : hardware);
-  // The `backend` of vllm bench serve is its protocol.
-  if (!is_vllm_bench(row)) add_label(run, "backend", row.text({"backend", "framework"}));
+  // The `backend` of a benchmark is its protocol.
+  if (!is_bench(row)) add_label(run, "backend", row.text({"backend", "framework"}));
   add_label(run, "precision", row.text({"precision"}));
   add_label(run, "speculation", row.text({"spec_decoding"}));
   file.add(std::move(run), row);
@@ -276,7 +287,10 @@ bool has_latency(const Record& row) {
 
 std::string aiperf_model(const Record& summary) {
   const Record config = summary.object("input_config");
-  const Record endpoint = config.object("endpoint");
+  const Record listed = config.object("models");
+  if (const auto items = listed.items("items"); !items.empty())
+    return listed.object("a model", items.front()).text({"name"});
+  const Record endpoint = config.object("endpoint");  // of older releases
   const auto models = endpoint.items("model_names");
   return models.empty() ? "" : io::as_name(models.front()).value_or("");
 }
