@@ -175,9 +175,12 @@ void run_command_line(int argc, const char* const* argv, std::span<const Entry> 
   app.get_formatter()->column_width(32);
   app.get_formatter()->right_column_width(68);
   app.get_formatter()->enable_footer_formatting(false);
+  // Declaring every command, let alone its options, would slow each start.
+  if (const auto named = std::ranges::find(commands, argc > 1 ? argv[1] : "", &Entry::name);
+      named != commands.end())
+    commands = {named, 1};
   for (const Entry& entry : commands) {
     Command command(*app.add_subcommand(std::string(entry.name), std::string(entry.help)));
-    // Declaring the options of every command would slow each start.
     if (entry.define && std::find(argv + 1, argv + argc, entry.name) != argv + argc)
       entry.define(command);
   }

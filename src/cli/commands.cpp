@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "cli/command_line.h"
+#include "cli/heap.h"
 #include "cli/live_commands.h"
 
 namespace servecast::cli {
@@ -49,6 +50,7 @@ void run_program(int argc, char** argv) {
     if (argc > 1 && argv[1] == entry.name) become_live(argv);
     commands.push_back(entry);
   }
+  prefer_huge_pages();
   run_command_line(argc, argv, commands);
 }
 

@@ -8,6 +8,16 @@
 namespace servecast::config {
 namespace {
 
+/// For text known to need no quotes. The emitter's own check of that would take a tenth of a short
+/// run, and this is its one way round the check.
+void emit_plain(const std::string& text, YAML::Emitter& out) {
+  constexpr std::size_t kLongestSimpleKey = 1024;
+  if (text.size() > kLongestSimpleKey)
+    out << text;
+  else
+    out.WriteIntegralType(text);
+}
+
 /// The emitter quotes what would break the syntax, but not what would read as another type.
 void emit_text(const std::string& text, YAML::Emitter& out) {
   const auto is_simple = [](unsigned char letter) {
@@ -15,8 +25,10 @@ void emit_text(const std::string& text, YAML::Emitter& out) {
   };
   const bool is_word = text.size() > 1 && std::ranges::all_of(text, is_simple) &&
                        (std::isalpha(static_cast<unsigned char>(text[0])) != 0 || text[0] == '/');
-  if (!is_word || plain_scalar(text).kind != Value::Kind::kText) out << YAML::DoubleQuoted;
-  out << text;
+  if (is_word && plain_scalar(text).kind == Value::Kind::kText)
+    emit_plain(text, out);
+  else
+    out << YAML::DoubleQuoted << text;
 }
 
 void emit(const Value& value, YAML::Emitter& out) {
@@ -28,10 +40,10 @@ void emit(const Value& value, YAML::Emitter& out) {
       out << (value.integer != 0);
       break;
     case Value::Kind::kInteger:
-      out << std::to_string(value.integer);
+      emit_plain(std::to_string(value.integer), out);
       break;
     case Value::Kind::kNumber:
-      out << Value::of_number(value.number).text;
+      emit_plain(Value::of_number(value.number).text, out);
       break;
     case Value::Kind::kText:
       emit_text(value.text, out);

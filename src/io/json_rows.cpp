@@ -2,11 +2,13 @@
 
 #include <simdjson.h>
 
+#include <algorithm>
 #include <cstring>
 #include <string>
 #include <utility>
 
 #include "io/json_splitter.h"
+#include "io/plain_json.h"
 #include "io/utf8.h"
 
 namespace servecast::io {
@@ -87,6 +89,7 @@ class JsonRows final : public RowReader {
   bool read(Row& row) override {
     const std::string_view text = read_text(row);
     if (text.empty()) return false;
+    if (read_plain_object(text, row)) return true;
     check_depth(text);
     if (parse_object(parser_, text, row)) return true;
     require_utf8(text, stream_->name(), row.line, Error::Kind::kRun);
@@ -123,6 +126,8 @@ std::unique_ptr<RowReader> open_json_rows(std::unique_ptr<TextStream> stream) {
 void check_depth(std::string_view text) {
   // A shorter row cannot close so many brackets, and the parser will say so.
   if (std::ssize(text) / 2 <= kMaxJsonDepth) return;
+  const auto opens = [](char letter) { return letter == '[' || letter == '{'; };
+  if (std::ranges::count_if(text, opens) <= kMaxJsonDepth) return;
   int depth = 0;
   bool in_string = false;
   for (std::size_t at = 0; at < text.size(); at += 1 + std::strcspn(&text[at] + 1, "[]{}\"\\\n")) {
@@ -131,7 +136,7 @@ void check_depth(std::string_view text) {
     if (letter == '\\' && at + 1 < text.size()) ++at;
     if (in_string) continue;
     if (letter == ']' || letter == '}') --depth;
-    if ((letter == '[' || letter == '{') && ++depth > kMaxJsonDepth)
+    if (opens(letter) && ++depth > kMaxJsonDepth)
       throw BadRow("lists and objects nest past the limit of " + std::to_string(kMaxJsonDepth));
   }
 }
@@ -175,7 +180,8 @@ NestedRow::~NestedRow() = default;
 bool NestedRow::parse(const Cell& cell) {
   const std::string_view source = source_of(cell);
   parser_->padded.assign(source).append(TextStream::kPadding, ' ');
-  return parse_object(parser_->parser, {parser_->padded.data(), source.size()}, row_);
+  const std::string_view text(parser_->padded.data(), source.size());
+  return read_plain_object(text, row_) || parse_object(parser_->parser, text, row_);
 }
 
 }  // namespace servecast::io

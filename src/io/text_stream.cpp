@@ -53,7 +53,8 @@ TextStream::~TextStream() = default;
 bool TextStream::read_more(std::int64_t line) {
   make_room(line);
   char* const into = buffer_.get() + end_;
-  const std::size_t room = capacity_ - end_;
+  // Small reads are still in the processor's cache when they are parsed, and leave little to move.
+  const std::size_t room = std::min(capacity_ - end_, std::max(kWindowBytes, end_ / 4));
   std::size_t count = 0;
   if (file_) {
     count = read_file(into, room, line);

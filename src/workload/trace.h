@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/units.h"
+#include "workload/packed_ids.h"
 #include "workload/tags.h"
 
 namespace servecast::workload {
@@ -14,8 +15,8 @@ namespace servecast::workload {
 /// Recorded sessions, as plain data that any number of runs may share.
 struct Trace {
   struct Turn {
-    double delay_ms = 0;         ///< from the end of the session's previous turn
-    std::uint64_t first_id = 0;  ///< in `ids`: its block ids, then its output's token ids
+    double delay_ms = 0;            ///< from the end of the session's previous turn
+    PackedIds::Place first_id = 0;  ///< in `ids`: its block ids, then its output's token ids
     Tokens input_tokens = 0;
     Tokens output_tokens = 0;
     std::int32_t priority = 0;
@@ -35,7 +36,7 @@ struct Trace {
 
   std::vector<Session> sessions;  ///< in the order of their first rows
   std::vector<Turn> turns;        ///< session by session
-  std::vector<std::uint64_t> ids;
+  PackedIds ids;
   std::vector<std::string> names;
   /// By row number, the labels that are not `request_N`, because an authored id is that.
   std::map<std::uint32_t, std::string> other_labels;
@@ -61,13 +62,19 @@ struct Trace {
                                        : other->second;
   }
   /// One for each `block_size` tokens of input; none if the prompt is known only by its length.
-  std::span<const std::uint64_t> block_ids(const Turn& turn) const {
-    const Tokens count = turn.has_block_ids ? ceil_div(turn.input_tokens, block_size) : 0;
-    return std::span(ids).subspan(turn.first_id, count);
+  Tokens block_count(const Turn& turn) const {
+    return turn.has_block_ids ? ceil_div(turn.input_tokens, block_size) : 0;
   }
-  std::span<const std::uint64_t> output_ids(const Turn& turn) const {
-    const Tokens count = turn.has_output_ids ? turn.output_tokens : 0;
-    return std::span(ids).subspan(turn.first_id + block_ids(turn).size(), count);
+  /// These three unpack into `storage`.
+  std::span<std::uint64_t> all_ids(const Turn& turn, std::vector<std::uint64_t>& storage) const {
+    const Tokens outputs = turn.has_output_ids ? turn.output_tokens : 0;
+    return ids.read(turn.first_id, block_count(turn) + outputs, storage);
+  }
+  std::span<std::uint64_t> block_ids(const Turn& turn, std::vector<std::uint64_t>& storage) const {
+    return ids.read(turn.first_id, block_count(turn), storage);
+  }
+  std::span<std::uint64_t> output_ids(const Turn& turn, std::vector<std::uint64_t>& storage) const {
+    return all_ids(turn, storage).subspan(block_count(turn));
   }
 };
 

@@ -45,6 +45,19 @@ struct TraceBuilder::Names {
   std::string first_repeat;
 };
 
+/// What a `TraceRow` has besides its turn.
+struct TraceBuilder::Row {
+  long double timestamp_ms;
+  RowPlace place;
+  std::uint32_t name;
+  TagTable::Index tags;
+  bool has_timestamp;
+  bool has_delay;
+  bool keeps_time;
+  bool may_be_unsorted;
+  std::uint32_t session = kNoSession;
+};
+
 struct TraceBuilder::Conversation {
   std::optional<long double> last_timestamp_ms;
   std::int64_t history_tokens = 0;
@@ -64,6 +77,7 @@ TraceBuilder::~TraceBuilder() = default;
 void TraceBuilder::expect(std::int64_t size_bytes) {
   const std::int64_t bytes = std::min(size_bytes, 32 * kMiB);
   trace_.ids.reserve(bytes / 2);
+  trace_.turns.reserve(bytes / 32);
   rows_.reserve(bytes / 32);
 }
 
@@ -89,14 +103,17 @@ void TraceBuilder::tag(TraceRow& row, Tags tags) {
   has_tags_ = true;
 }
 
-void TraceBuilder::add(TraceRow row, const std::string& session_id) {
+void TraceBuilder::add(const TraceRow& row, const std::string& session_id) {
+  std::uint32_t name = Trace::kAnonymous;
   if (!session_id.empty()) {
     const auto [entry, is_new] = names_->numbers.try_emplace(session_id, trace_.names.size());
     if (is_new) trace_.names.push_back(session_id);
-    row.name = entry->second;
+    name = entry->second;
     keeps_times_ = keeps_times_ || row.keeps_time;
   }
-  rows_.push_back(row);
+  trace_.turns.push_back(row.turn);
+  rows_.push_back({row.timestamp_ms, row.place, name, row.tags, row.has_timestamp, row.has_delay,
+                   row.keeps_time, row.may_be_unsorted});
 }
 
 std::string TraceBuilder::describe_repeated_ids() const {
@@ -107,23 +124,22 @@ std::string TraceBuilder::describe_repeated_ids() const {
 
 TraceBuilder::Result TraceBuilder::finish() {
   is_merged_ = std::ranges::any_of(
-      rows_, [&](const TraceRow& row) { return row.place.input != rows_.front().place.input; });
+      rows_, [&](const Row& row) { return row.place.input != rows_.front().place.input; });
   if (is_merged_ || keeps_times_ || has_unsorted_turns()) sort_by_time();
   trace_.has_timestamps = true;
   trace_.sessions.reserve(rows_.size());
   std::vector<Conversation> conversations(trace_.names.size());
-  std::vector<std::uint32_t> session_of(rows_.size(), kNoSession);
   for (std::size_t i = 0; i < rows_.size(); ++i) {
-    TraceRow& row = rows_[i];
+    Row& row = rows_[i];
     Conversation alone;
     try {
-      session_of[i] =
-          join_session(row, row.name == Trace::kAnonymous ? alone : conversations[row.name]);
+      join_session(row, trace_.turns[i],
+                   row.name == Trace::kAnonymous ? alone : conversations[row.name]);
     } catch (const io::BadRow& bad) {
       bad_rows_.report(row.place, bad.what());
     }
   }
-  lay_out_turns(session_of);
+  lay_out_turns();
   keep_labels_apart();
   if (times_.first_ms > times_.last_ms) return {std::move(trace_)};
   return {std::move(trace_), static_cast<double>(times_.first_ms),
@@ -133,7 +149,7 @@ TraceBuilder::Result TraceBuilder::finish() {
 bool TraceBuilder::has_unsorted_turns() const {
   if (trace_.names.empty()) return false;
   std::vector<long double> latest_ms(trace_.names.size(), -kForever);
-  return std::ranges::any_of(rows_, [&](const TraceRow& row) {
+  return std::ranges::any_of(rows_, [&](const Row& row) {
     return row.name != Trace::kAnonymous && row.may_be_unsorted &&
            row.timestamp_ms < std::exchange(latest_ms[row.name], row.timestamp_ms);
   });
@@ -149,7 +165,7 @@ void TraceBuilder::sort_by_time() {
   std::vector<Latest> latest(trace_.names.size());
   std::vector<std::pair<long double, std::size_t>> order;
   order.reserve(rows_.size());
-  for (const TraceRow& row : rows_) {
+  for (const Row& row : rows_) {
     Latest alone;
     Latest& session = row.name == Trace::kAnonymous ? alone : latest[row.name];
     if (row.has_timestamp && (row.keeps_time || row.may_be_unsorted ||
@@ -158,26 +174,30 @@ void TraceBuilder::sort_by_time() {
     order.emplace_back(session.ms, order.size());
   }
   std::ranges::sort(order);
-  std::vector<TraceRow> merged;
-  merged.reserve(rows_.size());
-  for (const auto& [ms, index] : order) merged.push_back(rows_[index]);
-  rows_ = std::move(merged);
+  const auto reorder = [&order]<typename Item>(std::vector<Item>& items) {
+    std::vector<Item> sorted;
+    sorted.reserve(items.size());
+    for (const auto& [ms, index] : order) sorted.push_back(items[index]);
+    items = std::move(sorted);
+  };
+  reorder(rows_);
+  reorder(trace_.turns);
 }
 
-std::uint32_t TraceBuilder::join_session(TraceRow& row, Conversation& conversation) {
+void TraceBuilder::join_session(Row& row, Trace::Turn& turn, Conversation& conversation) {
   const bool is_opening = conversation.session == kNoSession;
   if (is_opening)
-    check_opening(row);
+    check_opening(row, turn);
   else if (!row.has_delay && row.has_timestamp)
-    row.turn.delay_ms = gap_ms(row.timestamp_ms, conversation.last_timestamp_ms);
+    turn.delay_ms = gap_ms(row.timestamp_ms, conversation.last_timestamp_ms);
   if (trace_.turns_are_deltas) {
-    const std::int64_t prompt_tokens = conversation.history_tokens + row.turn.input_tokens;
+    const std::int64_t prompt_tokens = conversation.history_tokens + turn.input_tokens;
     if (prompt_tokens > kMaxRequestTokens)
       throw io::BadRow(fmt::format(
           "the session's prompt grows past the limit of {} tokens; if rows hold whole prompts, "
           "the format is mooncake",
           kMaxRequestTokens));
-    conversation.history_tokens = prompt_tokens + row.turn.output_tokens;
+    conversation.history_tokens = prompt_tokens + turn.output_tokens;
   }
   if (row.has_timestamp) {
     conversation.last_timestamp_ms = row.timestamp_ms;
@@ -190,35 +210,38 @@ std::uint32_t TraceBuilder::join_session(TraceRow& row, Conversation& conversati
     trace_.has_timestamps = trace_.has_timestamps && row.has_timestamp;
   }
   ++trace_.sessions[conversation.session].turn_count;
-  return conversation.session;
+  row.session = conversation.session;
 }
 
-void TraceBuilder::check_opening(const TraceRow& row) const {
-  if (row.turn.delay_ms != 0)
+void TraceBuilder::check_opening(const Row& row, const Trace::Turn& turn) const {
+  if (turn.delay_ms != 0)
     throw io::BadRow("the first row of a session has no turn to wait for; remove its delay");
   if (start_times_ == StartTimes::kRequired && !row.has_timestamp)
     throw io::BadRow("the row starts a session but has no timestamp; add one");
 }
 
-void TraceBuilder::lay_out_turns(std::span<const std::uint32_t> session_of) {
+void TraceBuilder::lay_out_turns() {
   std::uint32_t turns = 0;
   for (Trace::Session& session : trace_.sessions) {
     session.first_turn = turns;
     turns += std::exchange(session.turn_count, 0);
   }
-  trace_.turns.resize(turns);
+  // Where each row is a session, the turns are in place.
+  std::vector<Trace::Turn> by_row;
+  if (trace_.sessions.size() < rows_.size())
+    by_row = std::exchange(trace_.turns, std::vector<Trace::Turn>(turns));
   if (has_tags_) trace_.turn_tags.resize(turns);
   if (keeps_times_ && trace_.has_timestamps) trace_.turn_times_ms.resize(turns);
   for (std::size_t i = 0; i < rows_.size(); ++i) {
-    if (session_of[i] == kNoSession) continue;
-    Trace::Session& session = trace_.sessions[session_of[i]];
+    const Row& row = rows_[i];
+    if (row.session == kNoSession) continue;
+    Trace::Session& session = trace_.sessions[row.session];
     if (session.turn_count == 0 && trace_.has_timestamps)
-      session.start_ms = static_cast<double>(rows_[i].timestamp_ms - starts_.first_ms);
+      session.start_ms = static_cast<double>(row.timestamp_ms - starts_.first_ms);
     // Lines of different files would give the same label.
     if (is_merged_) session.row_number = i + 1;
-    const TraceRow& row = rows_[i];
     const std::uint32_t turn = session.first_turn + session.turn_count++;
-    trace_.turns[turn] = row.turn;
+    if (!by_row.empty()) trace_.turns[turn] = by_row[i];
     if (has_tags_) trace_.turn_tags[turn] = row.tags;
     if (!trace_.turn_times_ms.empty() && row.keeps_time && row.has_timestamp && !row.has_delay)
       trace_.turn_times_ms[turn] = static_cast<double>(row.timestamp_ms - starts_.first_ms);

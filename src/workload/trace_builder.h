@@ -45,7 +45,6 @@ struct TraceRow {
   long double timestamp_ms = 0;  ///< wide enough for nanoseconds since 1970
   Trace::Turn turn{};
   RowPlace place{};
-  std::uint32_t name = Trace::kAnonymous;
   TagTable::Index tags = TagTable::kNone;  ///< set by `TraceBuilder::tag`
   bool has_timestamp = false;
   bool has_delay = false;
@@ -70,9 +69,9 @@ class TraceBuilder {
   void expect_no_start_times() { start_times_ = StartTimes::kUnused; }
   void tag(TraceRow& row, Tags tags);
   /// Where a row's ids are appended before it is added.
-  std::vector<std::uint64_t>& ids() { return trace_.ids; }
+  PackedIds& ids() { return trace_.ids; }
   /// `session_id` is empty for an anonymous row.
-  void add(TraceRow row, const std::string& session_id);
+  void add(const TraceRow& row, const std::string& session_id);
   /// A warning if rows share a `request_id`; else empty.
   std::string describe_repeated_ids() const;
 
@@ -87,6 +86,7 @@ class TraceBuilder {
  private:
   struct Names;
   struct Conversation;
+  struct Row;
   static constexpr long double kForever = std::numeric_limits<long double>::max();
   struct Period {
     long double first_ms = kForever;
@@ -100,15 +100,15 @@ class TraceBuilder {
 
   bool has_unsorted_turns() const;
   void sort_by_time();
-  std::uint32_t join_session(TraceRow& row, Conversation& conversation);
-  void check_opening(const TraceRow& row) const;
-  void lay_out_turns(std::span<const std::uint32_t> session_of);
+  void join_session(Row& row, Trace::Turn& turn, Conversation& conversation);
+  void check_opening(const Row& row, const Trace::Turn& turn) const;
+  void lay_out_turns();
   void keep_labels_apart();
 
   BadRows& bad_rows_;
   StartTimes start_times_;
   Trace trace_;
-  std::vector<TraceRow> rows_;
+  std::vector<Row> rows_;  // these go with the trace's turns, until those are laid out
   std::unique_ptr<Names> names_;
   Period times_;   // of all turns
   Period starts_;  // of opening turns

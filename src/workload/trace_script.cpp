@@ -1,10 +1,13 @@
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "workload/script.h"
 
 namespace servecast::workload {
 namespace {
+
+thread_local std::vector<std::uint64_t> unpacked_ids;
 
 class TraceScript final : public Script {
  public:
@@ -68,13 +71,14 @@ class TraceScript final : public Script {
  private:
   Path add_input(Path path, const Trace::Turn& turn, PrefixTree& tree) const {
     if (!turn.has_block_ids) return tree.extend_private(path, turn.input_tokens);
-    return tree.extend(path, {trace_->block_ids(turn), trace_->block_size, turn.input_tokens});
+    return tree.extend(
+        path, {trace_->block_ids(turn, unpacked_ids), trace_->block_size, turn.input_tokens});
   }
 
   Path add_output(Path path, const Trace::Turn& turn, PrefixTree& tree) const {
     if (!turn.has_output_ids) return tree.extend_private(path, turn.output_tokens);
-    return tree.extend(
-        path, {trace_->output_ids(turn), 1, turn.output_tokens, TokenRuns::Alphabet::kTokenIds});
+    return tree.extend(path, {trace_->output_ids(turn, unpacked_ids), 1, turn.output_tokens,
+                              TokenRuns::Alphabet::kTokenIds});
   }
 
   std::shared_ptr<const Trace> trace_;

@@ -129,13 +129,14 @@ TEST(Belady, HitsAsMuchAsAnyEvictionCouldWhenRequestsRunOneAtATime) {
     for (Prompt& prompt : prompts) {
       trace->sessions.push_back({0, static_cast<std::uint32_t>(trace->turns.size()), 1});
       const int blocks = dice.between(1, 3);
-      trace->turns.push_back({.first_id = trace->ids.size(),
+      std::vector<std::uint64_t> ids;
+      for (unsigned node = 1; std::ssize(prompt) < blocks; prompt.push_back(node))
+        ids.push_back(node = 2 * node + dice.between(0, 1));
+      ids.push_back(0);
+      trace->turns.push_back({.first_id = trace->ids.append(ids),
                               .input_tokens = blocks * kBlock + 1,
                               .output_tokens = 1,
                               .has_block_ids = true});
-      for (unsigned node = 1; std::ssize(prompt) < blocks; prompt.push_back(node))
-        trace->ids.push_back(node = 2 * node + dice.between(0, 1));
-      trace->ids.push_back(0);
     }
     // The last token of a prompt takes a block, which is never cached.
     const int capacity = dice.between(3, 7);

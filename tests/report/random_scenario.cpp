@@ -110,16 +110,16 @@ cluster::PoolSettings draw_pool(Dice& dice, engine::Settings engine, Role role) 
 workload::Trace::Turn draw_turn(Dice& dice, workload::Trace& trace, bool first) {
   workload::Trace::Turn turn{
       .delay_ms = first ? 0.0 : 10.0 * dice.between(0, 5),
-      .first_id = trace.ids.size(),
       .input_tokens = dice.chance(0.3) ? 8 * dice.between(1, 6) : dice.between(1, 70),
       .output_tokens = dice.chance(0.25) ? dice.between(0, 3) : dice.between(4, 70),
       .priority = dice.between(0, 2),
       .has_block_ids = dice.chance(0.9),
       .has_output_ids = dice.chance(0.08),
   };
-  const Tokens ids = (turn.has_block_ids ? ceil_div(turn.input_tokens, trace.block_size) : 0) +
-                     (turn.has_output_ids ? turn.output_tokens : 0);
-  for (Tokens i = 0; i < ids; ++i) trace.ids.push_back(dice.chance(0.85) ? 0 : dice.between(1, 2));
+  std::vector<std::uint64_t> ids(trace.block_count(turn) +
+                                 (turn.has_output_ids ? turn.output_tokens : 0));
+  for (std::uint64_t& id : ids) id = dice.chance(0.85) ? 0 : dice.between(1, 2);
+  turn.first_id = trace.ids.append(ids);
   return turn;
 }
 

@@ -169,7 +169,7 @@ TEST(Formats, WhatIsNotReadIsSaid) {
 
 TEST(Formats, IdsInACellOfCsvAreExact) {
   const auto trace = load("time,isl,osl,hash_ids\n0,600,1,\"[18000000000000000001, -1]\"\n").trace;
-  EXPECT_THAT(trace->ids, ElementsAre(18000000000000000001U, UINT64_MAX));
+  EXPECT_THAT(ids_of(*trace), ElementsAre(18000000000000000001U, UINT64_MAX));
 }
 
 TEST(Formats, ADoubtfulCellOfCsvIsNamedWithItsLine) {

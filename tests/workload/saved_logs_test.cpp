@@ -88,9 +88,9 @@ std::string with_ids(const std::string& list) {
 TEST(SavedLogs, AListInACellIsReadHoweverItWasWritten) {
   for (const char* list : {"[1, 2]", "[1.0,2.0]", "[1. 2.]", "[np.int64(1), np.uint64(2)]",
                            "array([1, 2])", "c(1, 2)", "{1,2}", "(1, 2,)", "1|2", "['1', '2']"})
-    EXPECT_THAT(load(with_ids(list)).trace->ids, ElementsAre(1, 2)) << list;
-  EXPECT_EQ(load(with_ids("['a+b/c==', 'd, e']")).trace->ids,
-            load(R"({"time":0,"isl":1000,"osl":1,"hash_ids":["a+b/c==","d, e"]})").trace->ids);
+    EXPECT_THAT(ids_of(*load(with_ids(list)).trace), ElementsAre(1, 2)) << list;
+  EXPECT_EQ(ids_of(*load(with_ids("['a+b/c==', 'd, e']")).trace),
+            ids_of(*load(R"({"time":0,"isl":1000,"osl":1,"hash_ids":["a+b/c==","d, e"]})").trace));
   for (const char* list : {"[1, 2", "[1, ..., 2]", "[1,,2]", "[[1], [2]]", "[1, None]",
                            "[1, 18000000000000000001.0]", "Decimal(1) Decimal(2)"})
     EXPECT_THAT([&] { load(with_ids(list)); }, fails_with("t:2: hash_ids")) << list;

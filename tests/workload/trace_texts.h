@@ -21,6 +21,14 @@ inline LoadedTrace load(const std::string& text, const TraceOptions& options = {
   return read_trace(std::vector<io::Input>{{"t", text}}, options);
 }
 
+inline std::vector<std::uint64_t> ids_of(const Trace& trace) {
+  std::vector<std::uint64_t> ids;
+  std::vector<std::uint64_t> storage;
+  for (const Trace::Turn& turn : trace.turns)
+    for (const std::uint64_t id : trace.all_ids(turn, storage)) ids.push_back(id);
+  return ids;
+}
+
 /// Each request as `MS IN/OUT`, after its session if it has one, from a server that takes 10 ms.
 inline Texts replay(const LoadedTrace& loaded, const Load& pace = TraceTimestamps{}) {
   PrefixTree tree;

@@ -195,7 +195,8 @@ TEST(Trace, LongHashesStayDistinct) {
   const auto trace =
       load_rows(R"({"timestamp":0,"output_length":1,"hash_ids":[18000000000000000001,)"
                 R"(18000000000000000002,98000000000000000001,98000000000000000002]})");
-  EXPECT_EQ(std::set(trace.trace->ids.begin(), trace.trace->ids.end()).size(), 4);
+  const auto ids = ids_of(*trace.trace);
+  EXPECT_EQ(std::set(ids.begin(), ids.end()).size(), 4);
 }
 
 TEST(Trace, WithoutHashesNothingIsShared) {

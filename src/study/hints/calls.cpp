@@ -118,6 +118,7 @@ std::vector<AgentCall> calls_of(const Trace& trace) {
     }
   }
   Threads threads;
+  std::vector<std::uint64_t> ids;
   for (const std::uint32_t at : in_order_of_start(calls)) {
     AgentCall& call = calls[at];
     const Trace::Session& session = trace.sessions[call.conversation];
@@ -125,7 +126,7 @@ std::vector<AgentCall> calls_of(const Trace& trace) {
     if (session.name != Trace::kAnonymous || session.turn_count > 1 || !turn.has_block_ids)
       continue;
     call.run = call.conversation = threads.follow(
-        trace.block_ids(turn).first(turn.input_tokens / trace.block_size), call.conversation);
+        trace.block_ids(turn, ids).first(turn.input_tokens / trace.block_size), call.conversation);
   }
   link_conversations(calls, trace.sessions.size());
   return calls;

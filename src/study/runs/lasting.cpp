@@ -54,6 +54,7 @@ double period_ms(const Trace& trace) {
 Trace repeated(const Trace& trace, int times) {
   const double period = period_ms(trace);
   Trace all = trace;
+  std::vector<std::uint64_t> storage;
   for (int copy = 1; copy < times; ++copy) {
     for (Trace::Session session : trace.sessions) {
       session.start_ms += copy * period;
@@ -62,10 +63,11 @@ Trace repeated(const Trace& trace, int times) {
       all.sessions.push_back(session);
     }
     for (Trace::Turn turn : trace.turns) {
-      turn.first_id += all.ids.size();
+      const auto ids = trace.all_ids(turn, storage);
+      for (std::uint64_t& id : ids) id += copy * kIdStride;
+      turn.first_id = all.ids.append(ids);
       all.turns.push_back(turn);
     }
-    for (const std::uint64_t id : trace.ids) all.ids.push_back(id + (copy * kIdStride));
     for (const std::string& name : trace.names)
       all.names.push_back(fmt::format("{}#{}", name, copy));
     all.turn_tags.insert(all.turn_tags.end(), trace.turn_tags.begin(), trace.turn_tags.end());

@@ -73,9 +73,8 @@ class AppliedComputeReader final : public FormatReader {
 
   // Each prompt is a prefix of the last, and of no other session's.
   void add_session(const std::vector<Trace::Turn>& turns, RowPlace place) {
-    std::vector<std::uint64_t>& ids = reading_.builder.ids();
-    const std::size_t first_id = ids.size();
-    ids.insert(ids.end(), ceil_div(turns.back().input_tokens, block_size_), last_number_);
+    const PackedIds::Place first_id = reading_.builder.ids().append(
+        std::vector<std::uint64_t>(ceil_div(turns.back().input_tokens, block_size_), last_number_));
     const std::string name = fmt::format("applied_compute_agentic_session_{}", last_number_);
     for (Trace::Turn turn : turns) {
       turn.first_id = first_id;

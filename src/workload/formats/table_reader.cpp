@@ -116,13 +116,13 @@ void TableReader::read_lengths_and_ids(const io::Row& row, Parsed& parsed) {
   if (turn.has_output_ids && std::ssize(output_ids) != turn.output_tokens)
     throw io::BadRow(fmt::format("output_token_ids has {} ids, but the output has {} tokens",
                                  output_ids.size(), turn.output_tokens));
-  std::vector<std::uint64_t>& ids = reading_.builder.ids();
-  turn.first_id = ids.size();
+  ids_.clear();
   if (turn.has_block_ids) {
-    append_ids(blocks->name, block_ids.first(ceil_div(turn.input_tokens, block_size_)), ids);
+    append_ids(blocks->name, block_ids.first(ceil_div(turn.input_tokens, block_size_)), ids_);
     count_ids(turn.input_tokens, parsed.id_count);
   }
-  if (output) append_ids(output->name, output_ids, ids);
+  if (output) append_ids(output->name, output_ids, ids_);
+  turn.first_id = reading_.builder.ids().append(ids_);
 }
 
 void TableReader::read_tags(TraceRow& row) {

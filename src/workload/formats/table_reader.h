@@ -72,6 +72,7 @@ class TableReader {
   io::WrittenNumbers numbers_{0};  // until a row shows the separator
   std::vector<io::Cell> block_ids_in_text_;
   std::vector<io::Cell> output_ids_in_text_;
+  std::vector<std::uint64_t> ids_;
   std::optional<TimeUnit> usual_unit_;  // settled by the first number
   std::string_view time_unit_;          // as the notes say it; empty until there is a timestamp
   bool has_started_ = false;

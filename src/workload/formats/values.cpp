@@ -49,11 +49,12 @@ std::span<const io::Cell> list_in(const io::Row& row, const io::Field* field,
 
 void append_ids(std::string_view name, std::span<const io::Cell> items,
                 std::vector<std::uint64_t>& ids) {
-  for (const io::Cell& item : items) {
+  ids.resize(ids.size() + items.size());
+  for (auto next = ids.end() - std::ssize(items); const io::Cell& item : items) {
     if (const auto* whole = std::get_if<std::uint64_t>(&item)) [[likely]]
-      ids.push_back(*whole);
+      *next++ = *whole;
     else if (const auto id = io::as_id(item))
-      ids.push_back(*id);
+      *next++ = *id;
     else
       throw io::BadRow(
           fmt::format("{} holds {}, but an id is text or a whole number written in full",

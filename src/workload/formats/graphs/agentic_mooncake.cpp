@@ -63,17 +63,17 @@ class AgenticMooncakeReader final : public FormatReader {
     if (reading_.notes.time_unit.empty()) reading_.notes.add_time_unit("ms");
     // Roots keep their times, as in AISimulate, unless those are dates.
     const long double zero_ms = first_root_ms_ > kMaxRunMs / 10 ? first_root_ms_ : 0;
-    const std::span<const std::uint64_t> ids = reading_.builder.ids();
+    std::vector<std::uint64_t> storage;
     origin_.block_size = block_size();
     GraphBuilder builder(reading_.bad_rows, options_.classes);
     for (auto& [row, turn, root_ms] : requests_) {
       const RowPlace place = row.place;
       if (root_ms) row.not_before_ms = static_cast<double>(*root_ms - zero_ms);
       const Tokens blocks = turn.has_block_ids ? ceil_div(turn.input_tokens, block_size()) : 0;
+      const Tokens outputs = turn.has_output_ids ? turn.output_tokens : 0;
+      const auto ids = reading_.builder.ids().read(turn.first_id, blocks + outputs, storage);
       try {
-        builder.add(std::move(row), {ids.subspan(turn.first_id, blocks),
-                                     ids.subspan(turn.first_id + blocks,
-                                                 turn.has_output_ids ? turn.output_tokens : 0)});
+        builder.add(std::move(row), {ids.first(blocks), ids.last(outputs)});
       } catch (const io::BadRow& bad) {
         reading_.bad_rows.report(place, bad.what());
       }

@@ -136,12 +136,12 @@ class DynamoReader final : public FormatReader {
   void make_trace() {
     TraceBuilder& builder = reading_.builder;
     if (block_size_.get() > 0) builder.set_block_size(block_size_.get());
-    builder.ids() = std::move(capture_.ids);
     for (std::uint32_t number = 0; Recorded& request : capture_.requests) {
       GraphRow& row = request.row;
       row.tags.request_id = std::move(row.request_id);
+      const auto ids = std::span(capture_.ids).subspan(request.first_id, request.id_count);
       TraceRow turn{.timestamp_ms = request.start_ms,
-                    .turn = {.first_id = request.first_id,
+                    .turn = {.first_id = builder.ids().append(ids),
                              .input_tokens = row.input_tokens,
                              .output_tokens = row.output_tokens,
                              .has_block_ids = request.id_count > 0},

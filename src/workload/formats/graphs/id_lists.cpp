@@ -1,9 +1,12 @@
 #include "workload/formats/graphs/id_lists.h"
 
 #include <algorithm>
+#include <cstring>
 #include <ranges>
 #include <tuple>
 #include <utility>
+
+#include "io/plain_json.h"
 
 namespace servecast::workload {
 namespace {
@@ -11,13 +14,16 @@ namespace {
 constexpr std::size_t kNowhere = std::string_view::npos;
 /// How many lists a new one is compared with. Several agents may take turns.
 constexpr std::size_t kRecentLists = 4;
+/// Fewer bytes of ids than this are parsed sooner than another list is compared.
+constexpr std::size_t kFewBytes = 64;
 
 std::size_t common_bytes(std::string_view one, std::string_view other) {
   const std::size_t most = std::min(one.size(), other.size());
   std::size_t common = 0;
-  for (const std::size_t step : {1024U, 32U, 1U})
-    while (common + step <= most && one.substr(common, step) == other.substr(common, step))
+  for (const std::size_t step : {2048U, 256U, 16U})
+    while (common + step <= most && std::memcmp(&one[common], &other[common], step) == 0)
       common += step;
+  while (common < most && one[common] == other[common]) ++common;
   return common;
 }
 
@@ -34,25 +40,28 @@ void IdLists::lift(std::string_view json, std::string& rest, io::NestedRow& pars
   rest.clear();
   for (std::size_t key = json.find(kKey); key != kNowhere; key = json.find(kKey)) {
     const std::size_t begin = after_mark(json, after_mark(json, key + kKey.size(), ':'), '[');
-    const std::size_t end = json.find(']', begin);
-    const auto list =
-        end == kNowhere ? std::nullopt : add_text(json.substr(begin, end - begin), parser);
+    std::string_view after = json.substr(std::min(begin, json.size()));
+    const std::optional<List> list = take_list(after, parser);
     rest += json.substr(0, key + (list ? 1 : kKey.size()));
     if (list) rest.append(kLiftedKey).append("\":").append(std::to_string(*list));
-    json.remove_prefix(list ? end + 1 : key + kKey.size());
+    json = list ? after : json.substr(key + kKey.size());
   }
   rest += json;
   recent_.clear();
 }
 
-std::optional<IdLists::List> IdLists::add_text(std::string_view text, io::NestedRow& parser) {
+std::optional<IdLists::List> IdLists::take_list(std::string_view& json, io::NestedRow& parser) {
   Spelling best{kEmpty, ""};
   std::size_t common = 0;
   for (const Spelling& earlier : std::views::reverse(recent_)) {
-    const std::size_t bytes = common_bytes(earlier.text, text);
+    if (common > 0 && earlier.text.size() < common + kFewBytes) continue;
+    const std::size_t bytes = common_bytes(earlier.text, json);
     if (bytes > common) std::tie(best, common) = std::pair(earlier, bytes);
     if (bytes == earlier.text.size()) break;
   }
+  const std::size_t end = json.find(']', common);
+  if (end == kNowhere) return std::nullopt;
+  const std::string_view text = json.substr(0, end);
   // The ids before `cut` are the same in both.
   const bool is_whole =
       common == best.text.size() && (common == text.size() || text[common] == ',');
@@ -61,22 +70,28 @@ std::optional<IdLists::List> IdLists::add_text(std::string_view text, io::Nested
   const auto shared = static_cast<std::int32_t>(
       cut == kNowhere ? 0 : size(best.list) - std::ranges::count(best.text.substr(cut), ','));
   const std::string_view more =
-      cut == kNowhere ? text : text.substr(std::min(cut + 1, text.size()));
+      json.substr(0, end + 1).substr(cut == kNowhere ? 0 : std::min(cut + 1, end));
 
-  json_.assign("{\"ids\":[").append(more).append("]}");
-  if (!parser.parse(io::Verbatim{json_})) return std::nullopt;
-  parsed_.clear();
-  for (const io::Cell& cell : parser.row().list_items) {
-    const auto* whole = std::get_if<std::uint64_t>(&cell);
-    const auto id = whole ? *whole : io::as_id(cell);
-    if (!id) return std::nullopt;
-    parsed_.push_back(*id);
-  }
+  if (!parse(more, parser)) return std::nullopt;
   const List list = add(best.list, shared, parsed_);
   // Commas count ids only where no id is text.
   if (size(list) > 0 && more.find('"') == kNowhere) recent_.push_back({list, text});
   if (recent_.size() > kRecentLists) recent_.erase(recent_.begin());
+  json.remove_prefix(end + 1);
   return list;
+}
+
+bool IdLists::parse(std::string_view items, io::NestedRow& parser) {
+  if (io::read_plain_list(items, parsed_)) return true;
+  json_.assign("{\"ids\":[").append(items).append("}");
+  if (!parser.parse(io::Verbatim{json_})) return false;
+  parsed_.clear();
+  for (const io::Cell& cell : parser.row().list_items) {
+    const auto id = io::as_id(cell);
+    if (!id) return false;
+    parsed_.push_back(*id);
+  }
+  return true;
 }
 
 IdLists::List IdLists::add(List base, std::int32_t shared, std::span<const std::uint64_t> more) {

@@ -53,7 +53,10 @@ class IdLists {
   };
 
   List add(List base, std::int32_t shared, std::span<const std::uint64_t> more);
-  std::optional<List> add_text(std::string_view text, io::NestedRow& parser);
+  /// Takes a list off the front of `json`, which starts after the `[`, if it is well formed.
+  std::optional<List> take_list(std::string_view& json, io::NestedRow& parser);
+  /// Sets `parsed_`. `items` end with the `]`.
+  bool parse(std::string_view items, io::NestedRow& parser);
 
   PrefixTree tree_;  // an id is a token, and nothing is released
   std::vector<Entry> lists_{Entry{}};
