@@ -33,6 +33,7 @@ add_link_options(LINKER:--gc-sections,--as-needed)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 include(cmake/Dependencies.cmake)
 include(cmake/Folder.cmake)
+include(cmake/Sanitizers.cmake)
 enable_testing()
 
 # The shared libraries that are installed beside whatever links them.
@@ -45,6 +46,9 @@ foreach(layer IN LISTS SERVECAST_LAYERS)
   add_subdirectory(src/${layer})
 endforeach()
 add_subdirectory(tools/fit)
+if(SERVECAST_TESTS)
+  add_subdirectory(tests/fuzz)
+endif()
 
 # A pass is many small calls among these. The rest would only take longer to link.
 set_target_properties(servecast_kv servecast_engine servecast_cluster servecast

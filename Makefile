@@ -3,6 +3,8 @@
 # make test   builds everything and runs every test
 # make lint   checks format, style and types; `make format` mends what it can
 # make bench  times the command; BENCH_FLAGS='--peer aisimulate' gives ratios
+# make fuzz   fuzzes each parser for FUZZ_SECONDS under ASan and UBSan; needs clang and its runtime
+# make races  runs the threaded code under TSan; likewise
 # make wheel  builds a wheel for this machine in build/wheel
 # make portable-wheel      builds a manylinux wheel in dist/, with a compiler that it fetches
 # make library PREFIX=DIR  installs the C++ library and its CMake package
@@ -11,6 +13,9 @@ PYTHON ?= python3
 CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
 CHANNEL ?= conda-forge
+CLANG ?= clang++-19
+FUZZ_TARGETS ?= $(notdir $(wildcard tests/fuzz/seeds/*))
+FUZZ_SECONDS ?= 600
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 CONFIGURE = cmake -S . -B build -G Ninja --log-level=WARNING \
@@ -18,7 +23,8 @@ CONFIGURE = cmake -S . -B build -G Ninja --log-level=WARNING \
   $(if $(shell command -v ccache),-DCMAKE_CXX_COMPILER_LAUNCHER=ccache) $(CMAKE_FLAGS)
 CXX_FILES = $(shell find examples include python src tests tools -name '*.cpp' -o -name '*.h')
 
-.PHONY: command run configure-all everything wheel portable-wheel library test lint format bench clean
+.PHONY: command run configure-all everything wheel portable-wheel library test lint format \
+  bench fuzz races clean
 .NOTPARALLEL:
 
 command: .venv/build.stamp
@@ -74,6 +80,21 @@ format: .venv/lint.stamp
 
 bench: command
 	python bench/run.py build/servecast $(BENCH_FLAGS)
+
+# The later -B wins, so each sanitizer has a folder of its own.
+SANITIZE = $(CONFIGURE) -DCMAKE_CXX_COMPILER=$(CLANG) -DCMAKE_BUILD_TYPE=None -DSERVECAST_TESTS=ON
+
+# What a fuzzer learns, and any input that fails, stay in build/fuzz/found.
+fuzz: .venv/build.stamp
+	$(SANITIZE) -B build/fuzz -DSERVECAST_SANITIZE=fuzz
+	cmake --build build/fuzz --target servecast_fuzz
+	for target in $(FUZZ_TARGETS); do \
+	  tests/fuzz/run build/fuzz $$target -max_total_time=$(FUZZ_SECONDS) || exit; done
+
+races: .venv/build.stamp .venv/test.stamp
+	$(SANITIZE) -B build/races -DSERVECAST_SANITIZE=thread
+	cmake --build build/races --target servecast
+	SERVECAST=build/races/servecast pytest --quiet tests/e2e/test_threads.py
 
 clean:
 	rm -rf build dist

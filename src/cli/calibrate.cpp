@@ -1,12 +1,10 @@
 #include "study/calibrate/calibrate.h"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <memory>
 #include <utility>
 
@@ -16,6 +14,7 @@
 #include "cli/options.h"
 #include "cli/progress_bar.h"
 #include "cli/terminal.h"
+#include "io/output_folder.h"
 #include "io/text_file.h"
 #include "report/terminal_page.h"
 #include "study/calibrate/answer.h"
@@ -60,17 +59,6 @@ void check_calibration_target(const std::filesystem::path& file, bool overwrite)
     fail_usage("{} is not a calibration, so it is not replaced; choose another -o", name);
 }
 
-void replace_whole(const std::filesystem::path& file, const std::string& text) {
-  const std::filesystem::path draft = file.parent_path() / fmt::format(".servecast-{}", ::getpid());
-  std::ofstream stream(draft);
-  stream << text;
-  stream.close();
-  if (stream && std::rename(draft.c_str(), file.c_str()) == 0) return;
-  const char* cause = std::strerror(errno);
-  ::unlink(draft.c_str());
-  fail_run("cannot write {}: {}", printable(file.string()), cause);
-}
-
 void calibrate(const CalibrateArguments& arguments) {
   const Outputs& outputs = arguments.outputs;
   if (arguments.file) check_calibration_target(*arguments.file, outputs.overwrite);
@@ -87,7 +75,7 @@ void calibrate(const CalibrateArguments& arguments) {
                      study::result_file(*folder, "report.html"));
     folder->publish();
   }
-  if (arguments.file) replace_whole(*arguments.file, json);
+  if (arguments.file) io::replace_file(*arguments.file, json);
 
   if (outputs.json) {
     print_answer(study::calibration_json(calibration, /*indented=*/false));

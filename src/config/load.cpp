@@ -11,6 +11,7 @@
 #include "config/server/read_command.h"
 #include "config/speculation.h"
 #include "config/yaml.h"
+#include "io/cell.h"
 
 namespace servecast::config {
 namespace {
@@ -33,7 +34,7 @@ Value read_document(const Inputs& inputs, std::vector<std::string>& warnings) {
 
 void apply_override(std::string_view setting, Value& document, std::vector<std::string>& warnings) {
   const std::size_t equals = setting.find('=');
-  const std::string_view path = setting.substr(0, equals);
+  const std::string_view path = io::trim(setting.substr(0, equals));
   if (equals == std::string_view::npos || path.empty())
     fail_usage("--set {}: expected PATH=VALUE, such as traffic.load.concurrency=32",
                printable(setting));
@@ -74,7 +75,8 @@ Document load_document(const Inputs& inputs) {
   const auto file_with_traffic = origin_of_traffic(root);
   // Flags apply to the roles of the mode, so a --set of that comes first as well as in its turn.
   for (const std::string& setting : inputs.overrides)
-    if (setting.starts_with("engine.mode=")) apply_override(setting, root, warnings);
+    if (io::trim(std::string_view(setting).substr(0, setting.find('='))) == "engine.mode")
+      apply_override(setting, root, warnings);
   const bool is_of_server = !inputs.server_commands.empty();
   if (is_of_server) apply_server_commands(inputs.server_commands, root, warnings);
   apply_flags(inputs.flags, root);

@@ -28,20 +28,36 @@ bool is_misleading_octal(const Value& value) {
 }
 
 /// What pasting and editors leave behind, which the parser's messages do not name.
-std::string_view likely_cause(std::string_view text) {
+std::string_view likely_cause(std::string_view text, std::string_view message) {
   const auto has = [&](std::string_view part) { return text.find(part) != std::string_view::npos; };
+  if (message == YAML::ErrorMsg::INVALID_HEX || message.starts_with(YAML::ErrorMsg::INVALID_ESCAPE))
+    return "; put text with backslashes in single quotes";
   if (has("```")) return "; remove the ``` lines";
   if (has("\u00A0")) return "; replace its no-break spaces with plain ones";
   if (has("\n\t")) return "; indent with spaces, not tabs";
+  if (has("\n<<<<<<< ")) return "; it holds a merge conflict";
+  if (text.starts_with("// ") || has("\n// ") || has(" // ")) return "; start comments with #";
   if (has("\r") && !has("\n")) return "; save it with LF or CRLF line ends";
   return "";
+}
+
+/// Slips that leave valid YAML, with a key that nobody meant.
+void check_typing(const Value& entry) {
+  const std::string& key = entry.key;
+  if (key.starts_with("\u00A0"))
+    fail_usage("{}the line is indented with no-break spaces; replace them with plain ones",
+               entry.place.prefix());
+  if (entry.is_null() &&
+      (key.find_first_of(":=") != std::string::npos || key.find("\uFF1A") != std::string::npos))
+    fail_usage("{}{} has no value; write `key: value`, with a space after the colon",
+               entry.place.prefix(), printable(key));
 }
 
 /// Builds the tree from the parser's events, which lets it stop as soon as a limit is passed.
 class TreeBuilder final : public YAML::EventHandler {
  public:
   TreeBuilder(Place start, std::vector<std::string>& warnings)
-      : start_(std::move(start)), warnings_(warnings) {}
+      : start_(std::move(start)), reached_(start_), warnings_(warnings) {}
 
   Value take_root() { return std::move(root_); }
 
@@ -49,7 +65,14 @@ class TreeBuilder final : public YAML::EventHandler {
     return {start_.source, start_.line == 0 ? 0 : start_.line + std::max(mark.line, 0)};
   }
 
-  void OnDocumentStart(const YAML::Mark& mark) override { count({.place = place_of(mark)}, 0); }
+  /// Of the last value that was whole.
+  const Place& reached() const { return reached_; }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    // At a stray comma, yaml-cpp starts empty documents for ever.
+    if (std::exchange(document_start_, mark.pos) == mark.pos)
+      fail_usage("{}not valid YAML: a comma or bracket is out of place", place_of(mark).prefix());
+  }
   void OnDocumentEnd() override {}
 
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -71,7 +94,7 @@ class TreeBuilder final : public YAML::EventHandler {
     check_tag(mark, tag);
     const bool is_text = tag == "!" || tag.ends_with(":str");
     Value value = is_text ? Value::of_text(text) : plain_scalar(text);
-    value.place = place_of(mark);
+    value.place = reached_ = place_of(mark);
     if (is_misleading_octal(value))
       warn(value.place, fmt::format("{} is octal in YAML and was read as {}; drop the leading zero",
                                     printable(text), value.integer));
@@ -109,10 +132,14 @@ class TreeBuilder final : public YAML::EventHandler {
                  place_of(mark).prefix(), printable(tag));
   }
 
-  void count(const Value& node, std::size_t depth) {
-    bytes_ += node.text.size() + node.key.size();
+  static void check_depth(const Value& node, std::size_t depth) {
     if (depth > kMaxYamlDepth)
       fail_usage("{}nested more than {} deep", node.place.prefix(), kMaxYamlDepth);
+  }
+
+  void count(const Value& node, std::size_t depth) {
+    check_depth(node, depth);
+    bytes_ += node.text.size() + node.key.size();
     if (++nodes_ > kMaxYamlNodes || bytes_ > kMaxExpandedBytes)
       fail_usage("{}too large: over {} values or {} bytes once aliases are expanded",
                  node.place.prefix(), kMaxYamlNodes, kMaxExpandedBytes);
@@ -127,7 +154,7 @@ class TreeBuilder final : public YAML::EventHandler {
             YAML::anchor_t anchor) {
     check_tag(mark, tag);
     open_.push_back({{.kind = kind, .place = place_of(mark)}, anchor});
-    count(open_.back().node, open_.size());
+    check_depth(open_.back().node, open_.size());
   }
 
   void close() {
@@ -182,6 +209,7 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   void add_entry(Value& map, Value entry) {
+    check_typing(entry);
     if (Value* earlier = map.find(entry.key)) {
       warn(entry.place, printable(entry.key) + " is given twice; only this last one counts");
       *earlier = std::move(entry);
@@ -193,6 +221,8 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   Place start_;
+  Place reached_;
+  int document_start_ = -1;
   std::vector<std::string>& warnings_;
   Value root_;
   std::vector<Open> open_;
@@ -208,14 +238,18 @@ Value parse_yaml(std::string_view text, const Place& start, std::vector<std::str
     fail_usage("{}{} bytes of YAML is over the limit of {}; is this the right file?",
                Place{start.source}.prefix(), text.size(), kMaxYamlBytes);
   TreeBuilder builder(start, warnings);
-  std::istringstream stream{std::string(text)};
+  // Without the mark of a document's end, yaml-cpp lets an open quote take the rest of the text.
+  std::istringstream stream{std::string(text).append(text.ends_with('\n') ? "...\n" : "\n...\n")};
   try {
     YAML::Parser parser(stream);
     while (parser.HandleNextDocument(builder)) {
     }
   } catch (const YAML::Exception& error) {
+    if (error.msg == YAML::ErrorMsg::DOC_IN_SCALAR)
+      fail_usage("{}not valid YAML: a quote, here or further on, never closes",
+                 builder.reached().prefix());
     fail_usage("{}not valid YAML: {}{}", builder.place_of(error.mark).prefix(),
-               printable(error.msg), likely_cause(text));
+               printable(error.msg), likely_cause(text, error.msg));
   }
   return builder.take_root();
 }

@@ -78,7 +78,7 @@ std::vector<std::string> names_in(const fs::path& folder) {
 }
 
 [[noreturn]] void fail_to_write(const std::string& folder, std::string_view name, int error) {
-  fail_run("cannot write {} in {}: {}", name, printable(folder), std::strerror(error));
+  fail_run("cannot write {} in {}: {}", printable(name), printable(folder), std::strerror(error));
 }
 
 Descriptor open_nameless(const std::string& folder) {
@@ -125,6 +125,27 @@ class SignalsHeld {
 
 std::string numbered_name(std::size_t index) {
   return fmt::format("recommendations/{:04}.yaml", index + 1);
+}
+
+void replace_file(const std::string& path, std::string_view text) {
+  const fs::path target = path;
+  const std::string parent = target.has_parent_path() ? target.parent_path() : ".";
+  const std::string name = target.filename();
+  std::error_code error;
+  fs::create_directories(parent, error);
+  if (error) fail_run("cannot create {}: {}", printable(parent), error.message());
+  const Descriptor folder(::open(parent.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  const Descriptor file = open_nameless(parent);
+  if (!file.is_open() || !write_all(file, text)) fail_to_write(parent, name, errno);
+  // The folder is not locked, as others may write files of their own in it.
+  const std::string hidden = hidden_name(std::to_string(::gettid()));
+  const SignalsHeld held;
+  if (link_or_copy(file, folder, hidden) &&
+      ::renameat(folder.number(), hidden.c_str(), folder.number(), name.c_str()) == 0)
+    return;
+  const int cause = errno;
+  ::unlinkat(folder.number(), hidden.c_str(), 0);
+  fail_to_write(parent, name, cause);
 }
 
 OutputFolder::OutputFolder(std::string path, bool overwrite)
@@ -224,6 +245,8 @@ void OutputFolder::abandon(std::string_view failed_name, int error) const {
     ::unlinkat(lock_.number(), hidden_name(staged.name).c_str(), 0);
   for (std::size_t i = 0; i < numbered_.size(); ++i)
     ::unlinkat(lock_.number(), hidden_name(numbered_name(i)).c_str(), 0);
+  // If it is empty. Left there, it would make the next run ask for --overwrite.
+  ::unlinkat(lock_.number(), "recommendations", AT_REMOVEDIR);
   fail_to_write(path_, failed_name, error);
 }
 

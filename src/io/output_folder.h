@@ -16,6 +16,10 @@ inline constexpr std::size_t kMaxNumberedFiles = 9999;
 /// `recommendations/0001.yaml` for 0.
 std::string numbered_name(std::size_t index);
 
+/// Writes one file, and any folders above it. What was there stays until the new one is whole.
+/// Throws a run error.
+void replace_file(const std::string& path, std::string_view text);
+
 /// Where a run's results go. They appear whole or not at all: until `publish` they are files
 /// without a name, which vanish however the process ends.
 class OutputFolder {

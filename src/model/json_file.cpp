@@ -30,13 +30,15 @@ class TreeReader {
       json::parser parser;
       json::document document = parser.iterate(text_);
       if (document.type() != json::json_type::object)
-        fail_run("{}expected a JSON object, as in a model's config.json", place_.prefix());
+        fail_run("{}expected a JSON object, as in a model's config.json, but it starts with {}",
+                 place_.prefix(), printable(std::string_view(text_).substr(0, 20)));
       Value tree = convert(document.get_value(), 0);
       if (!document.at_end()) throw simdjson::simdjson_error(simdjson::TRAILING_CONTENT);
       return tree;
     } catch (const simdjson::simdjson_error& error) {
-      fail_run("{}not valid JSON, here or further on. {}", place_.prefix(),
-               simdjson::error_message(error.error()));
+      fail_run(
+          "{}not valid JSON, here or further on; check its {}", place_.prefix(),
+          error.error() == simdjson::STRING_ERROR ? "backslashes" : "commas, quotes and brackets");
     }
   }
 

@@ -47,7 +47,8 @@ std::string difference(const Scenario& scenario, const Value& measured, const Va
     std::string text;
     if (entry.key == "count") text = "1";
     if (entry.key == "encoding") text = "png";
-    if (const Value* given = measured.find_path(entry.key)) text = given->text;
+    if (const Value* given = measured.find_path(entry.key))
+      text = given->as_integer() ? std::to_string(given->as_integer().value_or(0)) : given->text;
     if (entry.key == "model" && text == scenario.written.find_path("engine.model")->text) continue;
     if (lower_case(text) != lower_case(entry.text))
       return fmt::format("{} {} where this run has {}", entry.key, shown(text), shown(entry.text));

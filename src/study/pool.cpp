@@ -235,6 +235,10 @@ std::vector<Pool> size_pools(Scenario& scenario, const Specs& specs, std::int64_
   for (Worker& worker : engine.workers) {
     const std::optional<model::Gpu>& gpu = specs.gpus[pools.size()];
     pools.push_back(PoolSizer(scenario, worker, remarks).size(specs, gpu, longest_request));
+    constexpr std::int64_t kMaxGpus = 10'000'000;
+    if (std::int64_t{worker.parallelism.replicas} * pools.back().gpus_per_worker() > kMaxGpus)
+      fail_usage("{}: the pool is over the limit of {} GPUs; simulate a part of the fleet",
+                 scenario.where(worker.key("parallelism")), kMaxGpus);
   }
   check_shared_tiers(scenario, pools);
   return pools;

@@ -1,11 +1,14 @@
 #include "study/saved_run.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <utility>
+#include <vector>
 
 #include "base/error.h"
 #include "base/spelling.h"
@@ -19,30 +22,79 @@ namespace fs = std::filesystem;
 using config::Value;
 using Json = nlohmann::json;
 
-/// Deeper than anything that we write. A limit keeps `to_value` off the end of the stack.
-constexpr int kMaxDepth = 32;
+/// Builds the tree from the parser's events. nlohmann's own filter goes over a list again after
+/// each object in it.
+class SavedTree final : public Json::json_sax_t {
+ public:
+  /// Null unless `input` is whole. Skips the rows for each request, which may take gigabytes.
+  static Value parse(const auto& input) {
+    SavedTree tree;
+    return Json::sax_parse(input, &tree) ? std::move(tree.open_.front().items.front()) : Value{};
+  }
 
-/// Skips the rows for each request, which may take gigabytes.
-template <typename Input>
-Json parse_without_rows(const Input& input) {
-  const auto keep = [](int depth, Json::parse_event_t event, const Json& parsed) {
-    return depth < kMaxDepth && (event != Json::parse_event_t::key || parsed != "per_request");
-  };
-  return Json::parse(input, keep, /*allow_exceptions=*/false);
-}
+  bool null() override { return add({}); }
+  bool boolean(bool truth) override { return skips() || add(Value::of_bool(truth)); }
+  bool number_integer(std::int64_t whole) override {
+    return skips() || add(Value::of_integer(whole));
+  }
+  bool number_unsigned(std::uint64_t whole) override {
+    return number_integer(static_cast<std::int64_t>(whole));
+  }
+  bool number_float(double real, const std::string& /*text*/) override {
+    return skips() || add(Value::of_number(real));
+  }
+  bool string(std::string& text) override { return skips() || add(Value::of_text(text)); }
+  bool binary(binary_t& /*bytes*/) override { return false; }
+  bool key(std::string& name) override {
+    if (skipped_depth_ == 0) key_ = name;
+    return true;
+  }
+  bool start_object(std::size_t /*size*/) override { return open(Value::map()); }
+  bool end_object() override { return close(); }
+  bool start_array(std::size_t /*size*/) override { return open(Value::list()); }
+  bool end_array() override { return close(); }
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const Json::exception& /*error*/) override {
+    return false;
+  }
 
-Value to_value(const Json& json) {
-  if (json.is_boolean()) return Value::of_bool(json.get<bool>());
-  if (json.is_number_integer()) return Value::of_integer(json.get<std::int64_t>());
-  if (json.is_number()) return Value::of_number(json.get<double>());
-  if (json.is_string()) return Value::of_text(json.get<std::string>());
-  if (!json.is_structured()) return {};
-  Value value = json.is_object() ? Value::map() : Value::list();
-  for (const auto& member : json.items())
-    if (!member.value().is_discarded())
-      value.items.emplace_back(to_value(member.value())).key = member.key();
-  return value;
-}
+ private:
+  /// Deeper than anything that we write.
+  static constexpr std::size_t kMaxDepth = 64;
+
+  bool skips() const { return skipped_depth_ > 0; }
+
+  bool add(Value value) {
+    if (!skips()) open_.back().items.emplace_back(std::move(value)).key = std::exchange(key_, "");
+    return true;
+  }
+
+  bool open(Value container) {
+    if (skips() || key_ == "per_request") {
+      ++skipped_depth_;
+      key_.clear();
+    } else {
+      open_.emplace_back(std::move(container)).key = std::exchange(key_, "");
+    }
+    return open_.size() <= kMaxDepth + 1;
+  }
+
+  bool close() {
+    if (skips()) {
+      --skipped_depth_;
+      return true;
+    }
+    Value done = std::move(open_.back());
+    open_.pop_back();
+    if (done.is_map()) std::ranges::stable_sort(done.items, {}, &Value::key);
+    open_.back().items.push_back(std::move(done));
+    return true;
+  }
+
+  std::vector<Value> open_{Value::list()};  // the first holds the document
+  std::string key_;
+  std::size_t skipped_depth_ = 0;
+};
 
 Value read_summary(const std::string& path) {
   Value summary = read_saved_json(path, report::kPredictionFormatVersion);
@@ -61,7 +113,7 @@ Value read_saved_json(const std::string& path, int newest_version) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"),
                                                              std::fclose);
   if (!file) fail_usage("cannot read {}: {}", printable(path), std::strerror(errno));
-  Value document = to_value(parse_without_rows(file.get()));
+  Value document = SavedTree::parse(file.get());
   if (!document.is_map())
     fail_usage("{} is damaged: it is not a whole JSON object; repeat the command that wrote it",
                printable(path));
@@ -109,6 +161,6 @@ std::string configuration_of(const std::string& path) {
   return is_folder(path) ? open_saved_run(path).configuration : path;
 }
 
-Value read_summary_line(const std::string& line) { return to_value(parse_without_rows(line)); }
+Value read_summary_line(const std::string& line) { return SavedTree::parse(line); }
 
 }  // namespace servecast::study

@@ -74,7 +74,20 @@ TEST_F(Yaml, BadTextNamesItsLine) {
   EXPECT_THAT(error_of("a: &a [*a]"), HasSubstr("inside its own anchor"));
   EXPECT_THAT(error_of("a: !include b.yaml"), HasSubstr("!include"));
   EXPECT_THAT(error_of("<<: 3"), HasSubstr("merges mappings"));
-  EXPECT_THAT(error_of(", a"), HasSubstr("a.yaml:1: "));
+  EXPECT_THAT(error_of(", a"), HasSubstr("a.yaml:1: not valid YAML: a comma"));
+}
+
+TEST_F(Yaml, SlipsOfTypingAreNamed) {
+  for (const char* text : {"a: 1\nb:2", "a: 1\nb = 2\n", "a:\n  {b:2}", "a: 1\nb\uFF1A2"})
+    EXPECT_THAT(error_of(text), HasSubstr("has no value; write `key: value`")) << text;
+  EXPECT_THAT(error_of("a:\n\u00A0\u00A0b: 2"), HasSubstr("a.yaml:2: the line is indented with"));
+  EXPECT_THAT(error_of(R"(a: "C:\Users")"), HasSubstr("in single quotes"));
+  EXPECT_THAT(error_of("a: 1\n// why\nb: 2"), HasSubstr("start comments with #"));
+}
+
+TEST_F(Yaml, AnOpenQuoteDoesNotTakeTheRestOfTheFile) {
+  for (const char* text : {"a: 1\nb: \"x\nc: 2\n", "a: 1\nb: 'x\nc: 2\n  ", "a: 1\nb: 'x"})
+    EXPECT_THAT(error_of(text), HasSubstr("a.yaml:2: not valid YAML: a quote")) << text;
 }
 
 TEST_F(Yaml, SizeDepthAndExpansionAreLimited) {
@@ -83,6 +96,9 @@ TEST_F(Yaml, SizeDepthAndExpansionAreLimited) {
   std::string doubling = "k0: &k0 [1, 1]\n";
   for (int i = 1; i < 40; ++i) doubling += fmt::format("k{0}: &k{0} [*k{1}, *k{1}]\n", i, i - 1);
   EXPECT_THAT(error_of(doubling), HasSubstr("aliases are expanded"));
+  std::string keys;
+  for (int i = 0; i <= 1000; ++i) keys += fmt::format("k{}: 1\n", i);
+  EXPECT_THAT(error_of(keys), HasSubstr("a.yaml:1001: over 1000 keys"));
 }
 
 TEST_F(Yaml, WrittenTextStaysText) {

@@ -1,4 +1,5 @@
 import json
+import resource
 import signal
 import subprocess
 from contextlib import contextmanager
@@ -132,6 +133,19 @@ def test_it_reads_every_layout_and_counts_by_tier_and_session(servecast, context
     assert "424242" not in json.dumps([one["events"] for one in watch.batches()]) + watch.lines
 
 
+def test_a_log_replaces_the_old_one_and_has_whole_lines_when_the_disk_fills(servecast, context):
+    (servecast.folder / "log.jsonl").write_text("old\n")
+    publisher = Publisher(context)
+    with observe(servecast, publisher.endpoint, "--overwrite") as observation:
+        resource.prlimit(observation.process.pid, resource.RLIMIT_FSIZE, (600, 600))
+        publisher.await_subscriber()
+        publisher.send(0, batch(stored(1)))
+        publisher.send(1, batch(stored(*range(2, 500))))
+        assert observation.process.wait(timeout=30) == 1
+        assert len(observation.batches()) == 1
+        assert observation.log.read_text().endswith("\n")
+
+
 def test_bad_frames_are_counted_and_skipped(servecast, context):
     engine = Publisher(context)
     with observe(servecast, engine.endpoint) as watch:
@@ -235,7 +249,7 @@ def test_mistakes_are_named(servecast):
         (["tcp://127.0.0.1"], 2, "not an endpoint"),
         ([nobody, "--model", "m"], 2, "need --test-live"),
         ([nobody, "-o", "kept.jsonl"], 2, "--overwrite"),
-        ([nobody, "-d", 0.05], 1, "nothing publishes"),
+        ([nobody, "-d", 0.05, "-o", "kept.jsonl", "--overwrite"], 1, "nothing publishes"),
     ]:
         run = servecast("observe", *args)
         assert (run.returncode, words in run.stderr) == (status, True), run.stderr

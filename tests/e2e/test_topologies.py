@@ -164,7 +164,7 @@ def test_stages_replace_the_fitted_front_end(predict):
 def test_a_host_profile_gives_the_row_of_these_images(predict, servecast):
     rows = [
         {"measured_for": {**MEASURED, **IMAGES, "count": count}, "stages": [{"service_ms": ms}]}
-        for count, ms in [(1, 3), (2, 8)]
+        for count, ms in [(1, 3), (2.0, 8)]
     ]
     (servecast.folder / "host.json").write_text(json.dumps({"schema_version": 3, "rows": rows}))
     profile = {"path": "host.json", "frontend": "python"}

@@ -4,12 +4,12 @@ A header, then each table's rows and the index of its slices, then the catalog, 
 between tabs. The catalog, each index and each slice have a CRC-32.
 """
 
+import fcntl
 import os
 import struct
-import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
@@ -37,21 +37,33 @@ class Summary:
     warnings: list[str] = field(default_factory=list)
 
 
+def _claim(draft: Path) -> BinaryIO:
+    """Waits for any other writer of the draft, which may rename or remove it meanwhile."""
+    while True:
+        file = os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666), "wb")
+        with suppress(OSError):  # a file system without locks is still worth writing to
+            fcntl.flock(file, fcntl.LOCK_EX)
+        with suppress(FileNotFoundError):
+            if os.path.samestat(os.fstat(file.fileno()), draft.stat()):
+                file.truncate()
+                return file
+        file.close()
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is whole."""
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
+    # Always the same, so that what a killed run leaves is gone after the next.
+    draft = path.with_name(f".{path.name}.draft")
+    with _claim(draft) as file:
+        try:
             yield file
             file.flush()
-            os.fsync(descriptor)
-        umask = os.umask(0)
-        os.umask(umask)
-        Path(name).chmod(0o666 & ~umask)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)
+            os.fsync(file.fileno())
+            draft.replace(path)
+        except BaseException:
+            draft.unlink(missing_ok=True)
+            raise
 
 
 class _Writer:

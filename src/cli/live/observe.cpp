@@ -39,23 +39,37 @@ class EventLog {
   EventLog(std::string path, bool overwrite) : path_(std::move(path)) {
     if (!overwrite && std::filesystem::is_regular_file(path_))
       fail_usage("{} exists; choose another file, or add --overwrite", printable(path_));
-    file_.open(path_);
+    file_.open(path_, std::ios::app);
     check();
   }
 
-  /// At once, for whoever follows the file.
+  /// At once, for whoever follows the file. An earlier log stays until the first call.
   void write(std::string_view line) {
+    if (written_ == 0) cut_to_written();
     file_ << line << std::flush;
     check();
+    written_ += line.size();
   }
 
  private:
-  void check() const {
-    if (!file_) fail_run("cannot write {}: {}", printable(path_), std::strerror(errno));
+  void cut_to_written() const {
+    std::error_code no_regular_file;
+    std::filesystem::resize_file(path_, written_, no_regular_file);
+  }
+
+  void check() {
+    if (file_) return;
+    const char* cause = std::strerror(errno);
+    if (file_.is_open()) {
+      file_.close();
+      cut_to_written();
+    }
+    fail_run("cannot write {}: {}", printable(path_), cause);
   }
 
   std::string path_;
   std::ofstream file_;
+  std::uintmax_t written_ = 0;
 };
 
 void settle_test(ObserveArguments& arguments) {
@@ -91,6 +105,7 @@ void run_observe(ObserveArguments& arguments) {
     if (!followed.has_connected)
       fail_run("nothing publishes KV events at {}; check the server's --kv-events-config",
                printable(followed.endpoint));
+  if (log) log->write("");  // so that an earlier log goes, even if no event came
   if (findings.test && !findings.test->passed()) fail_run("the cache test failed");
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cfloat>
 #include <cmath>
 #include <cstdlib>
 #include <vector>
@@ -49,8 +50,9 @@ WorkerPage read_worker_page(std::string_view text, int ranks) {
     if (sample.name == "vllm:cache_config_info")
       tokens += label_number(sample, "num_gpu_blocks") * label_number(sample, "block_size");
   if (tokens >= 1) page.kv_tokens = share(tokens);
-  if (const double queried = sum("vllm:prefix_cache_queries_total"); queried > 0)
-    page.hit_rate = sum("vllm:prefix_cache_hits_total") / queried;
+  const double queried = std::min(sum("vllm:prefix_cache_queries_total"), DBL_MAX);
+  if (queried > 0)
+    page.hit_rate = std::clamp(sum("vllm:prefix_cache_hits_total") / queried, 0.0, 1.0);
   return page;
 }
 

@@ -19,6 +19,8 @@ namespace {
 
 namespace fs = std::filesystem;
 using Json = nlohmann::ordered_json;
+/// An ordered object is searched from its start, and copies its members, recursively, as it grows.
+using ReadJson = nlohmann::json;
 using Prediction = PredictionTrie::Prediction;
 using Statistics = PredictionTrie::Statistics;
 
@@ -54,7 +56,7 @@ Json json_of(const PredictionTrie& node) {
 
 /// A value of a file, with the way to it for messages. One that is absent is null.
 struct Place {
-  const Json& json;
+  const ReadJson& json;
   const std::string& file;
   std::string keys{};
 
@@ -62,12 +64,12 @@ struct Place {
     fail_usage("{} is not a prediction trie: {} must be {}; {}", printable(file),
                keys.empty() ? "it" : printable(keys), expected, kRemedy);
   }
-  const Json& object() const {
+  const ReadJson& object() const {
     if (!json.is_object()) refuse("an object");
     return json;
   }
   Place operator[](const std::string& key) const {
-    static const Json absent;
+    static const ReadJson absent;
     return {object().contains(key) ? json[key] : absent, file,
             keys.empty() ? key : keys + '.' + key};
   }
@@ -135,18 +137,14 @@ void write_trie(const PredictionTrie& root, const std::string& workflow, const s
       {"generated_at", fmt::format("{:%FT%T}+00:00", fmt::gmtime(std::time(nullptr)))},
       {"workflow_name", workflow},
       {"root", json_of(root)}};
-  const fs::path file = path;
-  io::OutputFolder folder(file.has_parent_path() ? file.parent_path() : ".", /*overwrite=*/true);
-  folder.append(file.filename().string(),
-                document.dump(1, ' ', false, Json::error_handler_t::replace) + '\n');
-  folder.publish(io::OutputFolder::Earlier::kKept);
+  io::replace_file(path, document.dump(1, ' ', false, Json::error_handler_t::replace) + '\n');
 }
 
 PredictionTrie read_trie(const std::string& path) {
-  Json document;
+  ReadJson document;
   try {
-    document = Json::parse(io::read_text_file(path));
-  } catch (const Json::exception& error) {
+    document = ReadJson::parse(io::read_text_file(path));
+  } catch (const ReadJson::exception& error) {
     const std::string_view cause = error.what();
     fail_usage("{} is not a prediction trie: {}; {}", printable(path),
                printable(cause.substr(cause.find("] ") + 2)), kRemedy);

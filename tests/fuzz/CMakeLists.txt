@@ -1,0 +1,22 @@
+# The same targets make test_fuzz, which replays the seeds, and with libFuzzer servecast_fuzz.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(SERVECAST_SANITIZE STREQUAL "fuzz")
+  set(program servecast_fuzz)
+  list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
+  add_executable(${program} ${sources})
+  target_link_options(${program} PRIVATE -fsanitize=fuzzer)
+else()
+  set(program test_fuzz)
+  add_executable(${program} ${sources})
+  target_link_libraries(${program} PRIVATE deps::gtest)
+  target_compile_options(${program} PRIVATE -O0)
+  target_compile_definitions(${program} PRIVATE SERVECAST_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds/")
+  add_test(NAME fuzz COMMAND ${program})
+endif()
+
+servecast_unite(${program})
+target_include_directories(${program} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
+target_link_libraries(${program} PRIVATE servecast_live deps::nlohmann_json)
+target_link_options(${program} PRIVATE LINKER:--wrap=zng_crc32_z)
+# Away from the companions of the command, so that no input starts one.
+set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
