@@ -25,19 +25,23 @@ SHORT_WORDS, LONG_WORDS = 40, 3200
 STREAMS, CHUNKS = 512, 128
 
 
-def chat_requests(count: int, words: int, chunks: int = 0) -> Iterator[bytes]:
-    """Three quarters of each prompt are one of 32 prefixes. With `chunks` they ask for streams."""
+def chat_requests(count: int, words: int, chunks: int = 0, sessions: int = 0) -> Iterator[bytes]:
+    """Three quarters of each prompt are one of 32 prefixes. With `chunks` they ask for streams.
+
+    They belong to any `sessions` in turn.
+    """
     draw = random.Random(count + words)
     vocabulary = ["".join(draw.choices(string.ascii_lowercase, k=4)) for _ in range(20_000)]
     prefixes = [draw.choices(vocabulary, k=words * 3 // 4) for _ in range(32)]
     requests = []
-    for _ in range(count):
+    for index in range(count):
+        session = f"x-session-id: {index % sessions}\r\n" if sessions else ""
         prompt = " ".join(draw.choice(prefixes) + draw.choices(vocabulary, k=words // 4))
         messages = [{"role": "user", "content": prompt}]
         body = {"model": "m", "messages": messages, "stream": chunks > 0, "max_tokens": chunks or 4}
         text = json.dumps(body)
         requests.append(
-            "POST /v1/chat/completions HTTP/1.1\r\nhost: 127.0.0.1\r\n"
+            f"POST /v1/chat/completions HTTP/1.1\r\nhost: 127.0.0.1\r\n{session}"
             f"content-type: application/json\r\ncontent-length: {len(text)}\r\n\r\n{text}".encode()
         )
     return iter(requests)
