@@ -25,6 +25,9 @@ services:
       GF_SERVER_HTTP_PORT: "3000"
       GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_ADMIN_PASSWORD:?choose a password for Grafana's admin}
       GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+      GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+      GF_PLUGINS_PREINSTALL_DISABLED: "true"
       GF_PATHS_PROVISIONING: /etc/servecast/provisioning
       SERVECAST_DASHBOARDS: /etc/servecast/dashboards
       SERVECAST_PROMETHEUS_URL: http://127.0.0.1:9090

@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/spelling.h"
-#include "routing/settings.h"
 #include "study/hints/supply.h"
 #include "workload/agents/graph.h"
 
@@ -18,39 +17,21 @@ using config::RouterQueue;
 using config::RouterQueuePolicy;
 using config::Scenario;
 
-/// The queue and the deadline of the requests of a class of traffic, counted from 1, or of none.
-routing::Settings::Class route_class(const Scenario& scenario, const report::Setup& setup,
-                                     std::size_t number) {
+routing::Settings::Class route_class(const Scenario& scenario, const ClassToRoute& kind) {
   const config::Router& keys = scenario.router;
   const std::vector<RouterQueue>& queues = keys.policy_classes;
   routing::Settings::Class route;
   if (!queues.empty()) {
-    const std::string name = number > 0 ? setup.classes[number - 1].name
-                                        : keys.default_policy_class.value_or(queues.front().name);
-    const auto queue = std::ranges::find(queues, name, &RouterQueue::name);
+    const auto queue = std::ranges::find(queues, kind.name, &RouterQueue::name);
     if (queue == queues.end())
       fail_usage("{} lacks {}, a class of the traffic; add it",
-                 scenario.where("router.policy_classes"), printable(name));
+                 scenario.where("router.policy_classes"), printable(kind.name));
     route = {static_cast<std::uint16_t>(queue - queues.begin()), queue->slo_ttft_ms};
   }
   // The most specific limit holds.
-  const auto fall_back = [&](const std::optional<report::Sla>& sla) {
-    if (!route.slo_ttft_ms && sla) route.slo_ttft_ms = sla->ttft_ms;
-  };
-  if (number > 0) fall_back(setup.classes[number - 1].sla);
-  if (!route.slo_ttft_ms) route.slo_ttft_ms = keys.queue.slo_ttft_ms;
-  fall_back(setup.sla);
+  for (const auto& limit : {kind.ttft_ms, keys.queue.slo_ttft_ms, scenario.sla.ttft_ms})
+    if (!route.slo_ttft_ms) route.slo_ttft_ms = limit;
   return route;
-}
-
-void check_deadlines(const Scenario& scenario, const routing::Settings& settings) {
-  const config::Router& keys = scenario.router;
-  const auto has_deadline = [](const auto& route) { return route.slo_ttft_ms.has_value(); };
-  if (keys.queue.queue_policy == RouterQueuePolicy::kEdf &&
-      std::ranges::none_of(settings.classes, has_deadline))
-    fail_usage(
-        "{} is edf, but no request has a deadline; give router.slo_ttft_ms or an SLA's ttft_ms",
-        scenario.where("router.queue_policy"));
 }
 
 void check_nat(const Scenario& scenario, const cluster::PoolSettings& pool) {
@@ -73,6 +54,22 @@ std::int64_t malformed_hints(const workload::Source& source) {
 
 }  // namespace
 
+std::vector<routing::Settings::Class> route_classes(const Scenario& scenario,
+                                                    std::span<const ClassToRoute> classes) {
+  const config::Router& keys = scenario.router;
+  const std::string usual = keys.default_policy_class.value_or(
+      keys.policy_classes.empty() ? "" : keys.policy_classes.front().name);
+  std::vector routes = {route_class(scenario, {usual})};
+  for (const ClassToRoute& kind : classes) routes.push_back(route_class(scenario, kind));
+  const auto has_deadline = [](const auto& route) { return route.slo_ttft_ms.has_value(); };
+  if (keys.queue.queue_policy == RouterQueuePolicy::kEdf &&
+      std::ranges::none_of(routes, has_deadline))
+    fail_usage(
+        "{} is edf, but no request has a deadline; give router.slo_ttft_ms or an SLA's ttft_ms",
+        scenario.where("router.queue_policy"));
+  return routes;
+}
+
 void add_routers(const Scenario& scenario, Plan& plan) {
   const config::Router& keys = scenario.router;
   cluster::Deployment& deployment = plan.deployment;
@@ -93,9 +90,11 @@ void add_routers(const Scenario& scenario, Plan& plan) {
         "Nothing is written to debug.trace_dir unless debug.traces_enabled is true.");
   if (keys.is_blind()) return;
   auto settings = std::make_shared<routing::Settings>(routing::Settings{keys});
-  for (std::size_t number = 0; number <= plan.setup.classes.size(); ++number)
-    settings->classes.push_back(route_class(scenario, plan.setup, number));
-  check_deadlines(scenario, *settings);
+  std::vector<ClassToRoute> classes;
+  classes.reserve(plan.setup.classes.size());
+  for (const auto& kind : plan.setup.classes)
+    classes.push_back({kind.name, kind.sla ? kind.sla->ttft_ms : std::nullopt});
+  settings->classes = route_classes(scenario, classes);
   for (cluster::PoolSettings* pool : {&deployment.first(), &deployment.serving}) {
     check_nat(scenario, *pool);
     pool->router = settings;

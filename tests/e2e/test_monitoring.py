@@ -1,11 +1,15 @@
 """monitoring/ and `servecast metrics`, against a real Prometheus."""
 
+import contextlib
 import csv
+import http.server
 import json
 import math
+import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
 import urllib.request
 
@@ -32,6 +36,7 @@ def test_compose_listens_on_loopback_and_has_no_password():
     settings = services["grafana"]["environment"]
     assert settings["GF_SERVER_HTTP_ADDR"] == "127.0.0.1"
     assert settings["GF_SECURITY_ADMIN_PASSWORD"].startswith("${GRAFANA_ADMIN_PASSWORD:?")
+    assert [value for key, value in settings.items() if "ANALYTICS" in key] == ["false"] * 3
 
 
 def dashboard_queries():
@@ -93,6 +98,53 @@ def test_a_stack_feeds_every_panel_and_a_block_of_python_gets_its_own_metrics(se
         assert queries == []
 
 
+# As Python's client writes SGLang's series for Prometheus, with priority scheduling on.
+SGLANG_PAGE = b"""sglang_num_queue_reqs{priority=""} 7
+sglang_num_queue_reqs{priority="1"} 7
+"""
+
+
+class SglangPage(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("content-type", "text/plain; version=0.0.4")
+        self.end_headers()
+        self.wfile.write(SGLANG_PAGE)
+
+
+@contextlib.contextmanager
+def prometheus_in(folder):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    command = ["prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data"]
+    command += ["--storage.tsdb.retention.time=100y", f"--web.listen-address={address}"]
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(command, cwd=folder, stderr=log) as run,
+    ):
+        try:
+            wait_until(lambda: "ready to receive web requests" in (folder / "log").read_text())
+            yield f"http://{address}"
+        finally:
+            run.kill()
+
+
+def test_sglangs_series_get_their_colons_back_and_count_once(tmp_path):
+    require("prometheus")
+    for name in ("prometheus.yml", "rules.yml"):
+        shutil.copy(MONITORING / name, tmp_path)
+    [query] = [query for query in dashboard_queries() if "num_queue_reqs" in query]
+    with http.server.HTTPServer(("127.0.0.1", 0), SglangPage) as worker:
+        threading.Thread(target=worker.serve_forever, daemon=True).start()
+        (tmp_path / "targets").mkdir()
+        targets = [{"targets": [f"127.0.0.1:{worker.server_port}"]}]
+        (tmp_path / "targets/worker.json").write_text(json.dumps(targets))
+        with prometheus_in(tmp_path) as url:
+            wait_until(lambda: promql(url, "up"))
+            assert promql(url, query) == [7]
+        worker.shutdown()
+
+
 def history():
     """Ten minutes, scraped every 10 s. Each entry gives a series' value at a time, or None."""
     router, restarted = 'job="router",instance="a"', 'job="worker",instance="restarted"'
@@ -123,6 +175,14 @@ def history():
         for bound in ("1", "+Inf"):
             bucket = f'{name}time_to_first_token_seconds_bucket{{job="agents",le="{bound}"}}'
             series[bucket] = lambda t, n=every: t // n if t >= 500 else None
+    # SGLang, in a Prometheus that is not configured as ours.
+    for name, labels, at in (
+        ("num_running_reqs", "", lambda t: 7),
+        ("num_running_reqs", ',priority="1"', lambda t: 5),
+        ("prompt_tokens_total", "", lambda t: 4 * t),
+        ("cached_tokens_total", "", lambda t: t),
+    ):
+        series[f'sglang_{name}{{job="sglang"{labels}}}'] = at
     points = [(name, at(t), EPOCH + t) for name, at in series.items() for t in range(0, 601, 10)]
     return "".join(f"{name} {v} {t}\n" for name, v, t in points if v is not None) + "# EOF\n"
 
@@ -136,19 +196,8 @@ def recorded(tmp_path_factory):
     (folder / "prometheus.yml").write_text("")
     fill = ["promtool", "tsdb", "create-blocks-from", "openmetrics", "history", "data"]
     subprocess.run(fill, cwd=folder, check=True, capture_output=True)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
-    command = ["prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=data"]
-    command += ["--storage.tsdb.retention.time=100y", f"--web.listen-address={address}"]
-    with (
-        (folder / "log").open("w") as log,
-        subprocess.Popen(command, cwd=folder, stderr=log) as run,
-    ):
-        try:
-            wait_until(lambda: "ready to receive web requests" in (folder / "log").read_text())
-            yield f"http://{address}"
-        finally:
-            run.kill()
+    with prometheus_in(folder) as url:
+        yield url
 
 
 @pytest.fixture
@@ -174,6 +223,11 @@ def test_figures_are_of_the_window_alone_and_summed_over_workers(window):
     assert (figures["queued_requests"], figures["sglang_queue_depth"]) == (0, None)
     assert figures["errors"] == []
     assert window(400, 500)["ttft_p50"] == pytest.approx(1.5)
+
+
+def test_sglangs_series_are_found_under_underscores(window):
+    figures = window(100, 200, "--label", "job=sglang")
+    assert (figures["sglang_running_requests"], figures["kv_efficiency"]) == (7, 0.25)
 
 
 def test_a_window_longer_than_the_data_is_named(window):

@@ -102,6 +102,19 @@ def counts(entry):
     return entry["stored_blocks"], entry["evicted_blocks"], entry["unique_hashes_current"]
 
 
+def test_it_probes_a_publisher_that_is_silent(servecast, context):
+    engine = Publisher(context)
+    port = int(engine.endpoint.rsplit(":", 1)[1])
+
+    def timers():
+        rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()]
+        return [row[5][:2] for row in rows if row[2].endswith(f":{port:04X}") and row[3] == "01"]
+
+    with observe(servecast, engine.endpoint):
+        engine.await_subscriber()
+        wait_until(lambda: timers() == ["02"])  # the kernel's keep-alive timer
+
+
 def test_it_reads_every_layout_and_counts_by_tier_and_session(servecast, context):
     engine = Publisher(context)
     digest = bytes(24) + (7).to_bytes(8, "big")

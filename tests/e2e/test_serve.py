@@ -1,6 +1,7 @@
 import json
 import socket
 import time
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import openai
@@ -103,6 +104,10 @@ def test_a_tool_is_called_only_on_demand_with_arguments_that_fit(server):
         calls = [chunk.choices[0].delta.tool_calls[0] for chunk in stream]
         assert [call.function.name for call in calls[:2]] == ["weather", None]
         assert json.loads("".join(call.function.arguments for call in calls)) == SAMPLE
+    for mode, names in (("auto", []), ("required", ["weather"])):
+        allowed = {"type": "allowed_tools", "allowed_tools": {"mode": mode, "tools": [named]}}
+        [choice] = server.chat(tools=TOOLS, tool_choice=allowed, max_tokens=2).choices
+        assert [call.function.name for call in choice.message.tool_calls or []] == names
     shape = {"type": "json_schema", "json_schema": {"name": "weather", "schema": WEATHER}}
     assert json.loads(server.chat(response_format=shape).choices[0].message.content) == SAMPLE
 
@@ -198,6 +203,8 @@ def test_metrics_have_the_names_of_the_backend(servecast):
         assert server.metric("sglang:inter_token_latency_seconds_count") == 4
         assert server.metric("sglang:max_total_num_tokens", engine_type="unified") == 1000 * BLOCK
         assert server.metric("vllm:prompt_tokens_total") == 0
+        with urllib.request.urlopen(server.url + "/metrics") as page:
+            assert b"\nsglang:num_prefill_bootstrap_queue_reqs{" in page.read()
 
 
 def test_a_whole_deployment_answers_each_request_once(servecast):

@@ -235,6 +235,7 @@ def test_grafana_gets_a_password_and_monitoring_can_outlive_a_stack(servecast):
         assert (password.stat().st_size, password.stat().st_mode & 0o777) == (33, 0o600)
         assert settings["GF_SECURITY_ADMIN_PASSWORD"] not in up.stdout + up.stderr
         assert settings["GF_SERVER_HTTP_ADDR"] == "127.0.0.1"
+        assert [value for key, value in settings.items() if "ANALYTICS" in key] == ["false"] * 3
         assert settings["SERVECAST_PROMETHEUS_URL"] == first["prometheus"]["url"]
         assert Path(settings["GF_PATHS_PROVISIONING"], "datasources/prometheus.yml").exists()
         assert Path(settings["SERVECAST_DASHBOARDS"], "servecast.json").exists()

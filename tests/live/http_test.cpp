@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cmath>
+#include <vector>
 
 #include "live/http/client.h"
 #include "live/http/parser.h"
@@ -82,11 +83,40 @@ TEST_F(Http, AnAnswerThatIsCutShortIsAFailure) {
   EXPECT_EQ(fetch({.target = "/cut"}).error, "the connection was closed");
 }
 
+TEST_F(Http, ManyAnswersOfOneCallbackArriveWholeAndInOrder) {
+  constexpr int kClients = 150;
+  // Some are too long for the kernel to take at once.
+  const auto middle = [](int n) { return std::string(n % 60 == 1 ? 6 << 20 : n, 'a'); };
+  std::vector<std::shared_ptr<Exchange>> held;
+  const auto hold = [&](const std::shared_ptr<Exchange>& exchange) {
+    held.push_back(exchange);
+    if (held.size() < kClients) return;
+    for (const auto& one : held) {
+      one->begin_events();
+      one->write(one->request.body);
+    }
+    for (const auto& one : held) one->write(middle(std::stoi(one->request.body)));
+    for (const auto& one : held) {
+      one->write(".");
+      one->end();
+    }
+  };
+  server.post("/held", hold, Server::Access::kOpen);
+  int answers = 0;
+  for (int n = 0; n < kClients; ++n)
+    client.fetch({.method = "POST", .target = "/held", .body = std::to_string(n)},
+                 [&, n](const Reply& reply) {
+                   EXPECT_TRUE(reply.body == std::to_string(n) + middle(n) + ".") << n;
+                   if (++answers == kClients) loop.stop();
+                 });
+  loop.run();
+}
+
 TEST(Parser, ReadsTheSameHoweverTheBytesAreCut) {
   const std::string_view bytes =
       "POST /a HTTP/1.1\r\nX-One: 1\r\nTransfer-Encoding: "
       "chunked\r\n\r\n2\r\nab\r\n1\r\nc\r\n0\r\n\r\n"
-      "GET /b HTTP/1.1\r\n\r\nPOST /c HTTP/1.1\r\nContent-Length: 2\r\n\r\nde";
+      "\r\nGET /b HTTP/1.1\r\n\r\nPOST /c HTTP/1.1\r\nContent-Length: 2\r\n\r\nde";
   for (std::size_t step = 1; step <= bytes.size(); ++step) {
     Parser parser(Parser::Side::kRequests);
     std::string seen;

@@ -1,7 +1,13 @@
 #include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <tuple>
 
 #include "base/random.h"
 #include "live/events/batch.h"
+#include "live/events/publisher.h"
+#include "live/events/subscriber.h"
 #include "live/observe/tally.h"
 
 namespace servecast::live::events {
@@ -43,6 +49,34 @@ TEST(KvBatch, ADamagedStoreHasWholeBlocksOfTokensOrNone) {
       ASSERT_TRUE(event.tokens.empty() ||
                   event.tokens.size() == event.hashes.size() * event.block_size);
   }
+}
+
+TEST(KvBatch, TakesTheFirstOfEachOfEaglesPairsOfTokens) {
+  // [1, [["BlockStored", [9], nil, [[5, 6], [6, 7]], 2]]]
+  const std::optional<Batch> batch = decode(
+      "\x92\x01\x91\x95\xab"
+      "BlockStored\x91\x09\xc0\x92\x92\x05\x06\x92\x06\x07\x02");
+  EXPECT_EQ(batch.value_or(Batch{}).events.at(0).tokens, (std::vector<std::uint32_t>{5, 6}));
+}
+
+TEST(KvSockets, GoOnThroughSignals) {
+  Loop loop;
+  Publisher publisher(loop, {.source = {"tcp://127.0.0.1:0"}});
+  const Batch batch = batch_of_each_kind();
+  Timer next(loop, [&] { publisher.publish(batch); });
+  next.every(std::chrono::microseconds(50));
+  int received = 0;
+  const Subscriber subscriber(loop, publisher.source(),
+                              {.on_batch =
+                                   [&](std::uint64_t /*number*/, const Batch& /*batch*/) {
+                                     if (++received == 1000) loop.stop();
+                                   },
+                               .on_reset = [] {}});
+  std::ignore = std::signal(SIGALRM, [](int /*signal*/) {});
+  ualarm(100, 100);
+  EXPECT_NO_THROW(loop.run());
+  ualarm(0, 0);
+  EXPECT_EQ(subscriber.counts().lost, 0);
 }
 
 TEST(Tally, StaysSmallUnderEndlessSessionsAndLosesNoBlock) {

@@ -45,6 +45,33 @@ TEST(WorkerPage, IsReadInSglangsNames) {
   EXPECT_FALSE(read_worker_page("other 1\n", 1).load);
 }
 
+TEST(WorkerPage, CountsEachRankOfSglangOnce) {
+  const WorkerPage page = read_worker_page(R"(
+sglang:max_total_num_tokens{dp_rank="0",tp_rank="0"} 1000
+sglang:max_total_num_tokens{dp_rank="0",tp_rank="1"} 1000
+sglang:max_total_num_tokens{dp_rank="1",tp_rank="2"} 1000
+sglang:max_total_num_tokens{dp_rank="1",tp_rank="3"} 1000
+sglang:token_usage{dp_rank="0",priority=""} 0.5
+sglang:num_queue_reqs{dp_rank="0",priority="1"} 5
+sglang:num_queue_reqs{dp_rank="0",priority=""} 7
+sglang:num_queue_reqs{dp_rank="0",priority="2"} 2
+)",
+                                           1);
+  EXPECT_EQ(page.kv_tokens, 2000);
+  EXPECT_EQ(page.load.value_or(routing::Metrics{}).waiting, 7);
+}
+
+TEST(WorkerPage, HasTheCapacityOfEachVersionOfVllm) {
+  const auto tokens_of_a_rank = [](const std::string& more) {
+    const std::string line =
+        R"(vllm:cache_config_info{block_size="16",num_gpu_blocks="200",)" + more;
+    return read_worker_page(line + "engine=\"0\"} 1\n" + line + "engine=\"1\"} 1\n", 2).kv_tokens;
+  };
+  EXPECT_EQ(tokens_of_a_rank(""), 1600);
+  EXPECT_EQ(tokens_of_a_rank(R"(kv_cache_size_tokens="None",)"), 1600);
+  EXPECT_EQ(tokens_of_a_rank(R"(kv_cache_size_tokens="700",)"), 700);
+}
+
 // Blocks are one token, 0 or 1, and a block's hash is its whole prefix in binary after a leading 1.
 TEST(CacheMirror, MatchesWhatAPlainSetOfHashesWould) {
   workload::PrefixTree tree;

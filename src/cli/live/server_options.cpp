@@ -44,6 +44,10 @@ void add_server_options(Command& command, live::http::ServerOptions& options) {
                  [&](const std::string& text) {
                    options.max_body_bytes = kMiB * integer_of("--max-body-mib", text, 1, 1024);
                  });
+  command.option("--max-connections", "N", "Open at a time; more get 503 (default 65536)",
+                 [&](const std::string& text) {
+                   options.max_connections = integer_of("--max-connections", text, 1, 10'000'000);
+                 });
   add_seconds(command, "--client-timeout",
               "For a request to arrive, and for a client that stops reading (default 30)",
               options.client_timeout);

@@ -1,15 +1,39 @@
 #include "kv/tiers/tiers.h"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 namespace servecast::kv {
+namespace {
+
+/// Spares those that a peer still pulls from. Returns the evictions that the freed ones had made.
+std::int64_t free_others(std::vector<std::unique_ptr<TierPool>>& pools,
+                         const std::unordered_set<const TierPool*>& in_use) {
+  std::int64_t evictions = 0;
+  std::erase_if(pools, [&](const std::unique_ptr<TierPool>& pool) {
+    if (in_use.contains(pool.get()) || pool->available() < pool->capacity()) return false;
+    evictions += pool->evictions();
+    return true;
+  });
+  return evictions;
+}
+
+}  // namespace
 
 Port& Tiers::connect(const User& user) {
   const bool new_pool = ports_.empty() || ports_.back().place().pool != user.pool;
   const bool new_worker =
       new_pool || ports_.back().place().worker != user.worker || ports_.back().is_disconnected_;
   if (new_worker) ++workers_;
+  if (new_worker && now_ > Time{}) {  // the pools of lost workers go as another starts
+    std::unordered_set<const TierPool*> in_use = {shared_.front().pool, shared_.back().pool};
+    for (const Port& port : ports_)
+      if (!port.is_disconnected_ || port.has_jobs())
+        in_use.insert({port.host_.pool, port.storage_.pool});
+    free_others(hosts_, in_use);
+    if (user.settings.storage) storage_.evictions += free_others(storages_, in_use);
+  }
   const auto reach = [&](Tier tier, const TierSettings& settings, bool needs_own) {
     Access& way = access(user.pool, tier, settings);
     if (!way.pool || (needs_own && !settings.shared)) {

@@ -117,6 +117,12 @@ std::uint64_t hash_of(const object& value) {
   return hash;
 }
 
+/// With EAGLE, SGLang pairs each token with the next.
+std::uint32_t token_of(const object& value) {
+  const bool is_pair = value.type == type::ARRAY && value.via.array.size == 2;
+  return (is_pair ? items_of(value).front() : value).as<std::uint32_t>();
+}
+
 kv::Tier tier_of(std::string_view medium) {
   if (medium.empty() || medium == "GPU") return kv::Tier::kGpu;
   return medium.starts_with("CPU") ? kv::Tier::kHost : kv::Tier::kStorage;
@@ -136,7 +142,7 @@ void read_store(const Fields& fields, Event& event) {
   if (const object parent = fields["parent_block_hash"]; !parent.is_nil() && hash_of(parent) != 0)
     event.parent = hash_of(parent);
   if (const object tokens = fields["token_ids"]; !tokens.is_nil())
-    for (const object& token : items_of(tokens)) event.tokens.push_back(token.as<std::uint32_t>());
+    for (const object& token : items_of(tokens)) event.tokens.push_back(token_of(token));
   event.block_size = fields["block_size"].as<Tokens>();
   require(event.block_size >= 0);
   if (event.tokens.size() != event.hashes.size() * event.block_size) event.tokens.clear();

@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <fmt/format.h>
 
+#include <cerrno>
 #include <cstring>
 #include <iterator>
 #include <zmq_addon.hpp>
@@ -11,6 +12,20 @@
 #include "base/spelling.h"
 
 namespace servecast::live::events {
+namespace {
+
+/// A signal fails even a call that does not wait, as each first polls the socket's mailbox.
+auto despite_signals(const auto& call) {
+  for (;;) {
+    try {
+      return call();
+    } catch (const zmq::error_t& error) {
+      if (error.num() != EINTR) throw;
+    }
+  }
+}
+
+}  // namespace
 
 zmq::socket_t make_socket(zmq::socket_type type) {
   constexpr int kMostSockets = 16'384;
@@ -27,7 +42,7 @@ zmq::socket_t make_socket(zmq::socket_type type) {
 std::string bind_to(zmq::socket_t& socket, const std::string& endpoint) {
   try {
     socket.set(zmq::sockopt::ipv6, endpoint.find('[') != std::string::npos);
-    socket.bind(endpoint);
+    despite_signals([&] { socket.bind(endpoint); });
     return socket.get(zmq::sockopt::last_endpoint);
   } catch (const zmq::error_t& error) {
     fail_run("cannot publish KV events at {}: {}", printable(endpoint), error.what());
@@ -37,7 +52,7 @@ std::string bind_to(zmq::socket_t& socket, const std::string& endpoint) {
 void connect_to(zmq::socket_t& socket, const std::string& endpoint) {
   try {
     socket.set(zmq::sockopt::ipv6, endpoint.find('[') != std::string::npos);
-    socket.connect(endpoint);
+    despite_signals([&] { socket.connect(endpoint); });
   } catch (const zmq::error_t& error) {
     fail_run("cannot connect to {}: {}; give a host and a port", printable(endpoint), error.what());
   }
@@ -45,10 +60,10 @@ void connect_to(zmq::socket_t& socket, const std::string& endpoint) {
 
 void send(zmq::socket_t& socket, std::initializer_list<std::string_view> frames,
           zmq::message_t last) {
+  constexpr auto kMore = zmq::send_flags::sndmore | zmq::send_flags::dontwait;
   for (const std::string_view frame : frames)
-    if (!socket.send(zmq::message_t(frame), zmq::send_flags::sndmore | zmq::send_flags::dontwait))
-      return;
-  socket.send(last, zmq::send_flags::dontwait);
+    if (!despite_signals([&] { return socket.send(zmq::message_t(frame), kMore); })) return;
+  despite_signals([&] { return socket.send(last, zmq::send_flags::dontwait); });
 }
 
 std::string number_frame(std::uint64_t number) {
@@ -81,9 +96,12 @@ void Channel::resume() {
 void Channel::poll() {
   for (int count = 0; count < messages_per_turn_; ++count) {
     // Asking clears the descriptor, which a paused channel must do too.
-    if ((socket_.get(zmq::sockopt::events) & ZMQ_POLLIN) == 0 || is_paused_) return;
-    if (zmq::recv_multipart(socket_, std::back_inserter(frames_), zmq::recv_flags::dontwait))
-      reader_(frames_);
+    const int ready = despite_signals([&] { return socket_.get(zmq::sockopt::events); });
+    if ((ready & ZMQ_POLLIN) == 0 || is_paused_) return;
+    const auto receive = [&] {
+      return zmq::recv_multipart(socket_, std::back_inserter(frames_), zmq::recv_flags::dontwait);
+    };
+    if (despite_signals(receive)) reader_(frames_);
     frames_.clear();
   }
   next_turn_.after({});

@@ -13,6 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr int kMessagesPerTurn = 64;
+constexpr int kProbeSeconds = 5;
 /// A replay that is silent for so long is given up.
 constexpr Duration kReplayPatience = 1s;
 
@@ -47,6 +48,10 @@ class Subscriber::State {
         replay_end_(loop, [this] { end_replay(); }) {
     if (source.replay) make_dealer(*source.replay);  // so that a bad one fails now
     live_.socket().set(zmq::sockopt::subscribe, "");
+    // It never writes, so it would wait for ever on a machine that went down without a word.
+    live_.socket().set(zmq::sockopt::tcp_keepalive, 1);
+    live_.socket().set(zmq::sockopt::tcp_keepalive_idle, kProbeSeconds);
+    live_.socket().set(zmq::sockopt::tcp_keepalive_intvl, kProbeSeconds);
     connect_to(live_.socket(), source.endpoint);
   }
 

@@ -23,12 +23,29 @@ Refusal too_large(std::int64_t limit) {
   return {413, fmt::format("the request's body is over the limit of {} bytes", limit)};
 }
 
+Refusal too_many(std::int64_t limit) {
+  return {503,
+          fmt::format("the server has its limit of {} connections; try again later, or raise "
+                      "--max-connections and the limit on open files",
+                      limit),
+          "",
+          {"retry-after", "1"}};
+}
+
+/// A client that takes the server for a proxy sends a whole URL.
+std::string origin_form(std::string target) {
+  const std::size_t scheme = target.starts_with('/') ? std::string::npos : target.find("://");
+  if (scheme != std::string::npos) target.erase(0, target.find('/', scheme + 3));
+  return target;
+}
+
 }  // namespace
 
-Connection::Connection(Server& server, Socket socket)
-    : server_(server),
+Connection::Connection(Server& server, Socket socket, bool is_over_limit)
+    : is_surplus(is_over_limit),
+      server_(server),
       socket_(std::move(socket)),
-      deadline_(server.loop_.now() + server.options_.client_timeout),
+      deadline_(request_deadline()),
       sent_at_(server.loop_.now()) {
   socket_.start(*this);
 }
@@ -43,12 +60,16 @@ void Connection::on_bytes(std::string_view bytes) {
   read_requests();
 }
 
+Time Connection::request_deadline() const {
+  return server_.loop_.now() + (is_surplus ? kLinger : server_.options_.client_timeout);
+}
+
 void Connection::read_requests() {
   while (phase_ == Phase::kReading ||
-         (phase_ == Phase::kIdle && parser_.unread() > 0 && !is_backed_up())) {
+         (phase_ == Phase::kIdle && parser_.has_next() && !is_backed_up())) {
     if (phase_ == Phase::kIdle) {
       phase_ = Phase::kReading;
-      deadline_ = server_.loop_.now() + server_.options_.client_timeout;
+      deadline_ = request_deadline();
       exchange_ = std::make_shared<Exchange>();
     }
     switch (parser_.next()) {
@@ -84,22 +105,25 @@ void Connection::begin_request() {
   Parser::Start& start = parser_.start();
   Request& request = exchange_->request;
   request.method = std::move(start.method);
-  request.target = std::move(start.target);
+  request.target = origin_form(std::move(start.target));
   request.headers = std::move(start.head.headers);
   is_http_1_0_ = start.is_http_1_0;
-  // An answer to HEAD must have no body, and ours all have one.
-  keeps_alive_ = start.keeps_alive && !is_http_1_0_ && request.method != "HEAD";
+  keeps_alive_ = start.keeps_alive && !is_http_1_0_ && !is_surplus;
+  exchange_->has_body_ = request.method != "HEAD";
   try {
     route_ = &server_.route_of(request);
+    if (is_surplus && route_->access != Server::Access::kOpen)
+      refusal_ = too_many(server_.most_connections_);
   } catch (const Refusal& refusal) {
     refusal_ = refusal;
   }
   const std::uint64_t length = start.head.length.value_or(0);
-  const bool waits = lower_case(request.headers.find("expect").value_or("")) == "100-continue";
+  const bool waits =
+      !is_http_1_0_ && lower_case(request.headers.find("expect").value_or("")) == "100-continue";
   if (std::cmp_greater(length, server_.options_.max_body_bytes)) {
     reject(refusal_.value_or(too_large(server_.options_.max_body_bytes)));
   } else if (refusal_) {
-    if (waits) reject(*refusal_);
+    if (waits || is_surplus) reject(*refusal_);
   } else {
     request.body.reserve(std::min<std::uint64_t>(length, kMiB) + kBodyPadding);
     if (waits) socket_.write("HTTP/1.1 100 Continue\r\n\r\n");
@@ -200,7 +224,7 @@ void Connection::check_deadlines(Time now) {
     sent_ = socket_.sent();
     sent_at_ = now;
   }
-  if (now > deadline_ && phase_ == Phase::kReading) {
+  if (now > deadline_ && phase_ == Phase::kReading && !is_surplus) {
     reject({408, fmt::format("the request did not arrive within {:g} s",
                              to_ms(server_.options_.client_timeout) / 1000)});
   } else if (now > deadline_ || now - sent_at_ > server_.options_.client_timeout) {

@@ -13,7 +13,7 @@ namespace servecast::live::http {
 /// A server's side of one client: it reads a request, waits for its answer, and reads the next.
 class Connection final : private Socket::Owner {
  public:
-  Connection(Server& server, Socket socket);
+  Connection(Server& server, Socket socket, bool is_over_limit);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection();
@@ -23,6 +23,8 @@ class Connection final : private Socket::Owner {
   void drain();
 
   std::list<Connection>::iterator place;  ///< in its server's list
+  /// It came when the server was full, so it gets one answer: an error, unless its path is open.
+  const bool is_surplus;
 
  private:
   friend class Exchange;
@@ -39,6 +41,7 @@ class Connection final : private Socket::Owner {
   void on_sent() override;
   void on_closed(std::string_view error) override;
 
+  Time request_deadline() const;
   void read_requests();
   void begin_request();
   void add_body(std::string_view bytes);

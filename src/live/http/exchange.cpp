@@ -5,6 +5,7 @@
 
 #include <array>
 #include <iterator>
+#include <string>
 
 #include "live/http/connection.h"
 
@@ -19,10 +20,14 @@ void Exchange::respond(int status, std::string_view content_type, std::string_vi
 void Exchange::refuse(const Refusal& refusal) {
   if (has_begun_) {
     write("data: " + refusal.json() + "\n\ndata: [DONE]\n\n");
-    end();
   } else {
-    respond(refusal.status(), kJson, refusal.json());
+    const std::string body = refusal.json();
+    const std::array headers = {Header{"content-type", kJson}, refusal.header()};
+    begin(refusal.status(), std::span(headers).first(refusal.header().name.empty() ? 1 : 2),
+          body.size());
+    write(body);
   }
+  end();
 }
 
 void Exchange::begin(int status, std::span<const Header> headers,
@@ -30,7 +35,7 @@ void Exchange::begin(int status, std::span<const Header> headers,
   if (!is_open()) return;
   ensure(!has_begun_, "an answer begins once");
   has_begun_ = true;
-  is_chunked_ = !length && !connection_->is_http_1_0_;
+  is_chunked_ = has_body_ && !length && !connection_->is_http_1_0_;
   std::string head;
   head.reserve(256);
   const auto end = std::back_inserter(head);
@@ -49,7 +54,7 @@ void Exchange::begin_events() {
 }
 
 void Exchange::write(std::string_view bytes) {
-  if (!is_open() || bytes.empty()) return;
+  if (!is_open() || !has_body_ || bytes.empty()) return;
   Socket& socket = connection_->socket_;
   if (is_chunked_) {
     std::array<char, 20> size{};

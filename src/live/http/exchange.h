@@ -31,8 +31,8 @@ class Exchange {
   /// `[DONE]`.
   void refuse(const Refusal& refusal);
 
-  /// An answer in parts; chunked unless its `length` is known. All that is written during one
-  /// callback of the loop goes out together, when that returns.
+  /// An answer in parts; chunked unless its `length` is known. Parts that are written in a row go
+  /// out together.
   void begin(int status, std::span<const Header> headers,
              std::optional<std::uint64_t> length = std::nullopt);
   /// 200, for server-sent events.
@@ -49,6 +49,7 @@ class Exchange {
   friend class Connection;
 
   Connection* connection_ = nullptr;
+  bool has_body_ = true;  // an answer to HEAD has none
   bool has_begun_ = false;
   bool is_chunked_ = false;
 };

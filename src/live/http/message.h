@@ -62,16 +62,19 @@ inline constexpr std::string_view kEventStream = "text/event-stream";
 /// Thrown by a server's handler, it becomes the answer. The message goes to the client alone.
 class Refusal : public std::runtime_error {
  public:
-  Refusal(int status, const std::string& message, std::string param = "")
-      : std::runtime_error(message), status_(status), param_(std::move(param)) {}
+  /// Any `header` is made of literals.
+  Refusal(int status, const std::string& message, std::string param = "", Header header = {})
+      : std::runtime_error(message), status_(status), param_(std::move(param)), header_(header) {}
 
   int status() const { return status_; }
+  const Header& header() const { return header_; }
   /// OpenAI's `{"error": {...}}`, with the status as its `code`.
   std::string json() const;
 
  private:
   int status_;
   std::string param_;
+  Header header_;
 };
 
 /// Adds `Name: value` lines to the head of a message. None may hold a line break.

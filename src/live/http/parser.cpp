@@ -1,5 +1,6 @@
 #include "live/http/parser.h"
 
+#include <algorithm>
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/error.hpp>
 #include <boost/beast/http/status.hpp>
@@ -74,6 +75,10 @@ void Parser::feed(std::string_view bytes) {
   unread_ = kept_;
 }
 
+bool Parser::has_next() const {
+  return unread_.find_first_not_of("\r\n") != std::string_view::npos;
+}
+
 void Parser::keep_unread() {
   if (unread_.data() == kept_.data()) return;
   kept_ = std::string(unread_);
@@ -93,7 +98,12 @@ bool Parser::ends_at_close() const {
 
 template <bool IsRequest>
 Parser::Event Parser::advance(std::optional<Beast<IsRequest>>& message) {
-  if (!message) message.emplace(*this);
+  if (!message) {
+    // Some clients end a body with a line break that its length does not count.
+    unread_.remove_prefix(std::min(unread_.find_first_not_of("\r\n"), unread_.size()));
+    if (unread_.empty()) return Event::kNeedMore;
+    message.emplace(*this);
+  }
   body_ = {};
   while (!message->is_done()) {
     if (unread_.empty()) return Event::kNeedMore;

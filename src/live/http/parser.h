@@ -39,6 +39,8 @@ class Parser {
   void feed(std::string_view bytes);
   void keep_unread();
   std::size_t unread() const { return unread_.size(); }
+  /// After `kEnd`: some of another message has come.
+  bool has_next() const;
   /// After `kEnd` it starts on the next message.
   Event next();
 

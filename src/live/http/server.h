@@ -21,14 +21,16 @@ struct ServerOptions {
   /// If not empty, guarded paths need `Authorization: Bearer` and this.
   std::string api_key{};
   std::int64_t max_body_bytes = 32 * kMiB;
+  /// Fewer if the limit on open files leaves no room for so many.
+  std::int64_t max_connections = 65'536;
   /// For a request to arrive whole, and for a client to take any of an answer that waits for it.
   Duration client_timeout = std::chrono::seconds(30);
   /// For requests in flight after SIGTERM.
   Duration drain_timeout = std::chrono::seconds(30);
 };
 
-/// An HTTP/1.1 server. It answers malformed, oversized and slow requests, unknown paths and a
-/// wrong key itself, with OpenAI's error object. It logs nothing.
+/// An HTTP/1.1 server. It answers malformed, oversized and slow requests, unknown paths, a
+/// wrong key and too many connections itself, with OpenAI's error object. It logs nothing.
 class Server {
  public:
   /// It is called once the request is whole, and may keep the exchange to answer later. A
@@ -42,6 +44,7 @@ class Server {
   Server& operator=(const Server&) = delete;
   ~Server();
 
+  /// An open path also answers HEAD, and clients that are over the limit of connections.
   void get(std::string path, Handler handler, Access access = Access::kGuarded);
   void post(std::string path, Handler handler, Access access = Access::kGuarded);
 
@@ -73,6 +76,10 @@ class Server {
 
   Loop& loop_;
   const ServerOptions options_;
+  /// Connections past the limit that it holds at a time, to tell them so.
+  const std::int64_t most_surplus_;
+  const std::int64_t most_connections_;
+  std::int64_t surplus_ = 0;
   std::vector<Route> routes_;
   std::optional<Listener> listener_;
   std::string url_;

@@ -13,6 +13,18 @@ namespace {
 
 using enum Formula::Kind;
 
+/// SGLang's colons reach a Prometheus as underscores, unless it is configured as ours is.
+std::vector<Field> with_underscores(std::vector<Field> all) {
+  for (Field& field : all) {
+    Formula formula = field.formulas.back();
+    if (!formula.series.starts_with("sglang:")) continue;
+    std::ranges::replace(formula.series, ':', '_');
+    std::ranges::replace(formula.whole, ':', '_');
+    field.formulas.push_back(formula);
+  }
+  return all;
+}
+
 std::vector<Field> make_fields() {
   const std::string front = "dynamo_frontend_";
   const std::string component = "dynamo_component_";
@@ -61,6 +73,12 @@ std::vector<Field> make_fields() {
   return all;
 }
 
+/// With priorities, SGLang has a count of requests for each beside their total.
+std::string selector(std::string_view series, std::string_view matchers) {
+  return fmt::format("{}{{{}{}}}", series, series.ends_with("_reqs") ? R"(priority="",)" : "",
+                     matchers);
+}
+
 /// Of each series. `increase` would extrapolate, and lose what was counted before the first sample
 /// in the window, so it serves only where a counter was reset. A series that appears on a target
 /// which was already scraped began at 0; of a new target, only what was seen counts.
@@ -71,21 +89,21 @@ std::string growth(std::string_view series, std::string_view matchers, Span wind
       " or min_over_time({0}[{1}]))"
       " unless (resets({0}[{1}]) > 0 or min_over_time({0}[{1}]) < {0} offset {1}))"
       " or increase({0}[{1}]))",
-      fmt::format("{}{{{}}}", series, matchers), fmt::format("{}ms", window.count()));
+      selector(series, matchers), fmt::format("{}ms", window.count()));
 }
 
 /// Selects a series or more of each router and worker.
 std::string any_server(std::string_view matchers) {
   return fmt::format(R"({{__name__=~"{}",{}}})",
-                     "dynamo_(frontend|component)_requests_total|vllm:num_requests_running|sglang:"
-                     "num_running_reqs",
+                     "dynamo_(frontend|component)_requests_total|vllm:num_requests_running|sglang"
+                     "[:_]num_running_reqs",
                      matchers);
 }
 
 }  // namespace
 
 const std::vector<Field>& fields() {
-  static const std::vector<Field> all = make_fields();
+  static const std::vector<Field> all = with_underscores(make_fields());
   return all;
 }
 
@@ -113,9 +131,9 @@ std::string query_of(const Formula& formula, std::string_view matchers, const Wi
   if (formula.kind == kQuantile)
     return fmt::format("histogram_quantile({}, sum by (le) {})", formula.number, grown);
   const int looks = std::max(10, 1000 / windows.count);
-  return fmt::format("avg_over_time({}({}{{{}}})[{}ms:{}ms])",
-                     formula.kind == kTotal ? "sum" : "avg", formula.series, matchers,
-                     length.count(), std::max(length / looks, Span(1)).count());
+  return fmt::format("avg_over_time({}({})[{}ms:{}ms])", formula.kind == kTotal ? "sum" : "avg",
+                     selector(formula.series, matchers), length.count(),
+                     std::max(length / looks, Span(1)).count());
 }
 
 std::string samples_query(std::string_view buckets, std::string_view matchers, Span window) {

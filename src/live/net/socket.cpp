@@ -56,7 +56,7 @@ void keep_from_children(int descriptor) { ::fcntl(descriptor, F_SETFD, FD_CLOEXE
 
 }  // namespace
 
-struct Socket::State : std::enable_shared_from_this<State> {
+struct Socket::State final : Outbox::Sender, std::enable_shared_from_this<State> {
   State(Loop& its_loop, TcpSocket made) : loop(its_loop), socket(std::move(made)) {}
 
   /// A completion handler that goes on with `next` after a success, unless the owner has gone.
@@ -98,7 +98,7 @@ struct Socket::State : std::enable_shared_from_this<State> {
     const auto begin = [this] {
       has_connected = true;
       read();
-      flush();
+      flush_later();
     };
     if (tls) {
       tls->async_handshake(asio::ssl::stream_base::client, then(begin));
@@ -138,21 +138,22 @@ struct Socket::State : std::enable_shared_from_this<State> {
   }
 
   void flush_later() {
-    if (std::exchange(is_flush_due, true)) return;
-    loop.defer([self = shared_from_this()] {
-      self->is_flush_due = false;
-      self->flush();
-    });
+    if (!std::exchange(is_flush_due, true)) loop.outbox().add(shared_from_this());
   }
 
-  void flush() {
-    if (is_closed || !has_connected || !sending.empty()) return;
+  Outbox::Parcel pack() override {
+    if (is_closed || !has_connected || !sending.empty()) return {};
+    is_packed = true;
     sending.swap(waiting);
-    if (!tls && !sending.empty()) {
-      error_code error;  // `send_rest` meets it again
-      advance(socket.write_some(asio::buffer(sending), error));
-    }
-    send_rest();
+    if (tls) return {};
+    return {socket.native_handle(), sending};
+  }
+
+  void on_taken(std::size_t count) override {
+    is_flush_due = false;
+    if (!std::exchange(is_packed, false) || is_closed) return;
+    advance(count);
+    send_rest();  // which meets any error again
   }
 
   void advance(std::size_t count) {
@@ -179,7 +180,7 @@ struct Socket::State : std::enable_shared_from_this<State> {
     // An idle connection does not keep the room of its longest message.
     if (sending.capacity() > kOwnBufferBytes) sending.shrink_to_fit();
     if (!waiting.empty()) {
-      flush();
+      flush_later();
       return;
     }
     error_code ignored;
@@ -206,6 +207,7 @@ struct Socket::State : std::enable_shared_from_this<State> {
 
   void close() {
     is_closed = true;
+    if (is_packed) loop.outbox().settle();
     error_code ignored;
     std::ignore = socket.close(ignored);
   }
@@ -225,6 +227,7 @@ struct Socket::State : std::enable_shared_from_this<State> {
   bool is_reading = false;
   bool is_paused = false;
   bool is_flush_due = false;
+  bool is_packed = false;  // the outbox has `sending`
   bool is_finishing = false;
   bool is_closed = false;
   std::array<char, kOwnBufferBytes> buffer{};
@@ -281,6 +284,10 @@ struct Listener::State : std::enable_shared_from_this<State> {
         accepted(std::move(call)),
         retry(its_loop, [this] { accept(); }) {}
 
+  void go_on() {
+    if (!is_paused && !std::exchange(is_accepting, true)) accept();
+  }
+
   void accept() {
     acceptor.async_accept([self = shared_from_this()](const error_code& error, TcpSocket socket) {
       if (!self->acceptor.is_open()) return;
@@ -291,8 +298,9 @@ struct Listener::State : std::enable_shared_from_this<State> {
       const auto state = std::make_shared<Socket::State>(self->loop, std::move(socket));
       state->prepare();
       state->has_connected = true;
-      self->accept();
       self->accepted(Socket(state));
+      self->is_accepting = false;
+      self->go_on();
     });
   }
 
@@ -300,6 +308,8 @@ struct Listener::State : std::enable_shared_from_this<State> {
   asio::basic_socket_acceptor<tcp, Executor> acceptor;
   std::function<void(Socket)> accepted;
   Timer retry;
+  bool is_accepting = false;
+  bool is_paused = false;
 };
 
 Listener::Listener(Loop& loop, const std::string& host, std::uint16_t port,
@@ -315,7 +325,7 @@ Listener::Listener(Loop& loop, const std::string& host, std::uint16_t port,
              port, printable(host), error.code().message());
   }
   keep_from_children(state_->acceptor.native_handle());
-  state_->accept();
+  state_->go_on();
 }
 
 Listener::~Listener() {  // NOLINT(bugprone-exception-escape): cancelling cannot fail
@@ -325,5 +335,12 @@ Listener::~Listener() {  // NOLINT(bugprone-exception-escape): cancelling cannot
 }
 
 std::uint16_t Listener::port() const { return state_->acceptor.local_endpoint().port(); }
+
+void Listener::pause() { state_->is_paused = true; }
+
+void Listener::resume() {
+  state_->is_paused = false;
+  state_->go_on();
+}
 
 }  // namespace servecast::live

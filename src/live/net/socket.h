@@ -41,7 +41,7 @@ class Socket {
   /// It failed to connect for want of a descriptor, a port or memory here, whatever the peer does.
   bool has_lacked_resources() const;
 
-  /// What one callback of the loop writes goes out in one system call, when it returns.
+  /// What is written in a row goes out in one system call, by the end of the loop's callback.
   void write(std::string_view bytes);
   /// Written, and not yet taken by the kernel.
   std::size_t backlog() const;
@@ -68,6 +68,10 @@ class Listener {
   ~Listener();
 
   std::uint16_t port() const;
+
+  /// For `accepted` to call. Until `resume`, clients wait in the kernel's queue.
+  void pause();
+  void resume();
 
  private:
   struct State;

@@ -1,7 +1,6 @@
 #include "live/route/flight.h"
 
 #include <algorithm>
-#include <array>
 #include <string>
 #include <utility>
 
@@ -317,12 +316,7 @@ void Flight::leave(Fate fate) {
 
 void Flight::refuse(const http::Refusal& refusal) {
   if (!exchange_->has_begun()) {
-    const std::string body = refusal.json();
-    const std::array<http::Header, 2> headers = {
-        {{"content-type", http::kJson}, {"retry-after", "1"}}};
-    exchange_->begin(refusal.status(), headers, body.size());
-    exchange_->write(body);
-    exchange_->end();
+    exchange_->refuse({refusal.status(), refusal.what(), "", {"retry-after", "1"}});
   } else if (answer_.is_stream()) {
     if (!answer_.is_between_events()) exchange_->write("\n\n");
     exchange_->refuse(refusal);

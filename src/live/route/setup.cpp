@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/spelling.h"
 #include "study/plan.h"
+#include "study/router.h"
 
 namespace servecast::live::route {
 namespace {
@@ -50,43 +50,19 @@ void settle_index(const Scenario& scenario, bool has_sources, bool may_get_sourc
   keys.approximate_cache_policy = config::ApproximateCachePolicy::kLru;
 }
 
-/// The queue and the deadline of a class, in the simulator's order of precedence.
-routing::Settings::Class class_route(const Scenario& scenario, std::string_view name,
-                                     std::optional<double> own_ttft_ms) {
-  const config::Router& keys = scenario.router;
-  routing::Settings::Class route;
-  if (!keys.policy_classes.empty()) {
-    const auto queue = std::ranges::find(keys.policy_classes, name, &config::RouterQueue::name);
-    if (queue == keys.policy_classes.end())
-      fail_usage("{} lacks {}, a class of the traffic; add it",
-                 scenario.where("router.policy_classes"), printable(name));
-    route = {static_cast<std::uint16_t>(queue - keys.policy_classes.begin()), queue->slo_ttft_ms};
-  }
-  for (const auto& limit : {own_ttft_ms, keys.queue.slo_ttft_ms, scenario.sla.ttft_ms})
-    if (!route.slo_ttft_ms) route.slo_ttft_ms = limit;
-  return route;
-}
-
+/// A request may also name a queue that is no class of the traffic.
 void add_classes(const Scenario& scenario, routing::Settings& settings, Setup& setup) {
-  const auto& queues = scenario.router.policy_classes;
-  const std::string usual =
-      scenario.router.default_policy_class.value_or(queues.empty() ? "" : queues.front().name);
-  settings.classes.push_back(class_route(scenario, usual, std::nullopt));
+  std::vector<study::ClassToRoute> classes;
   for (const auto& declared : scenario.traffic.classes) {
     setup.classes.push_back({declared.name, declared.priority});
-    settings.classes.push_back(
-        class_route(scenario, declared.name, declared.sla ? declared.sla->ttft_ms : std::nullopt));
+    classes.push_back({declared.name, declared.sla ? declared.sla->ttft_ms : std::nullopt});
   }
-  for (const config::RouterQueue& queue : queues) {
+  for (const config::RouterQueue& queue : scenario.router.policy_classes) {
     if (std::ranges::count(setup.classes, queue.name, &Setup::Class::name) > 0) continue;
     setup.classes.push_back({queue.name});
-    settings.classes.push_back(class_route(scenario, queue.name, std::nullopt));
+    classes.push_back({queue.name});
   }
-  const auto has_deadline = [](const auto& route) { return route.slo_ttft_ms.has_value(); };
-  if (scenario.router.queue.queue_policy == config::RouterQueuePolicy::kEdf &&
-      std::ranges::none_of(settings.classes, has_deadline))
-    fail_usage("{} is edf, but no request has a deadline; give router.slo_ttft_ms",
-               scenario.where("router.queue_policy"));
+  settings.classes = study::route_classes(scenario, classes);
 }
 
 decltype(routing::Fleet::prefill_time) predicted_prefill(config::Document document) {

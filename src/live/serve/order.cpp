@@ -66,7 +66,12 @@ std::vector<TokenIds> read_prompts(const Object& body, bool is_chat, const Model
   return prompts;
 }
 
-/// A tool is called only if `tool_choice` demands it: the one that it names, or else the first.
+std::string_view function_name(const Object& tool) {
+  const std::optional<Object> function = tool.object("function");
+  return function ? function->text("name").value_or("") : "";
+}
+
+/// A tool is called only if `tool_choice` demands it: the first that it names, or else the first.
 void read_tool_call(const Object& body, Order& order) {
   const std::optional<Json> choice = body.find("tool_choice");
   if (!choice) return;
@@ -75,9 +80,14 @@ void read_tool_call(const Object& body, Order& order) {
     const std::string_view mode = choice->get_string().value();
     if (mode == "auto" || mode == "none") return;
     if (mode != "required") refuse("tool_choice", "auto, none, required or a function");
+  } else if (const auto allowed = Object(*choice, "tool_choice").object("allowed_tools")) {
+    if (allowed->text("mode") == "auto") return;
+    const std::optional<simdjson::dom::array> names = allowed->list("tools");
+    if (allowed->text("mode") != "required" || !names || names->size() == 0)
+      refuse("allowed_tools", "a mode, auto or required, and at least one tool");
+    wanted = function_name(Object(*names->begin(), "each tool"));
   } else {
-    const std::optional<Object> function = Object(*choice, "tool_choice").object("function");
-    wanted = function ? function->text("name").value_or("") : "";
+    wanted = function_name(Object(*choice, "tool_choice"));
   }
   const std::optional<simdjson::dom::array> tools = body.list("tools");
   if (!tools) refuse("tools", "given with this tool_choice");

@@ -94,6 +94,7 @@ class SglangSeries final : public Series {
     retracted_.Set(load.preempted);
     const bool prefills = engine_.role == engine::Role::kPrefill;
     (prefills ? prefill_prealloc_ : decode_prealloc_).Set(load.awaiting_room);
+    prefill_bootstrap_.Set(prefill_prealloc_.Value());
     (prefills ? prefill_inflight_ : decode_transfer_).Set(load.in_transfer);
     if (now - generated_since_ < kLeastRateSeconds) return;
     throughput_.Set(std::exchange(generated_, 0) / (now - generated_since_));
@@ -126,6 +127,8 @@ class SglangSeries final : public Series {
   Gauge& retracted_ = rank_.gauge("num_retracted_reqs", "Retracted requests that wait.");
   Gauge& prefill_prealloc_ =
       rank_.gauge("num_prefill_prealloc_queue_reqs", "Prompts without room on a decode rank.");
+  Gauge& prefill_bootstrap_ =
+      rank_.gauge("num_prefill_bootstrap_queue_reqs", "The newer name of the prealloc queue.");
   Gauge& prefill_inflight_ =
       rank_.gauge("num_prefill_inflight_queue_reqs", "Prompts whose KV is being sent.");
   Gauge& decode_prealloc_ =

@@ -39,6 +39,7 @@ class VllmSeries final : public Series {
     make_
         .with({{"block_size", std::to_string(engine_.block_size)},
                {"num_gpu_blocks", std::to_string(engine_.blocks)},
+               {"kv_cache_size_tokens", std::to_string(engine_.blocks * engine_.block_size)},
                {"enable_prefix_caching", engine_.prefix_caching ? "True" : "False"}})
         .gauge("cache_config_info", "The KV cache's settings, as labels.")
         .Set(1);

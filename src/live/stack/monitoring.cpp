@@ -55,6 +55,8 @@ Launch plan_grafana(const std::string& program, const StateFolder& folder, int p
             {"GF_SERVER_HTTP_PORT", std::to_string(port)},
             {"GF_SECURITY_ADMIN_PASSWORD", grafana_password(folder)},
             {"GF_ANALYTICS_REPORTING_ENABLED", "false"},
+            {"GF_ANALYTICS_CHECK_FOR_UPDATES", "false"},
+            {"GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES", "false"},
             {"GF_LOG_MODE", "console"},
             {"GF_PATHS_DATA", data},
             {"GF_PATHS_LOGS", data / "log"},
