@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "model/layout.h"
+#include "model/no_room.h"
 #include "model/weights.h"
 
 namespace servecast::model {
@@ -68,7 +69,7 @@ void check_ffn_memory(const Setup& whole, const AfdLayout& layout) {
                          sizes.back());
     break;
   }
-  fail_run(
+  fail_for_room(
       "the FFN side of {} does not fit {} x {}: each GPU needs {:.1f} GB and has {:.1f} GB. {}",
       printable(whole.model.name), layout.ffn_gpus(whole.gpu), printable(whole.gpu.name),
       ffn_bytes(whole, layout) / 1e9, whole.gpu.memory_bytes() / 1e9, remedy);

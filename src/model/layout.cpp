@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/spelling.h"
+#include "model/no_room.h"
 
 namespace servecast::model {
 namespace {
@@ -195,7 +196,7 @@ Memory checked_memory(const Setup& setup, const MemorySettings& settings) {
                          memory.cache.state_bytes - memory.kv_bytes;
   // With every backend, a byte more of GPU memory gives the cache `fraction` of a byte.
   const double needed = memory.gpu_bytes + lacking / settings.fraction;
-  fail_run(
+  fail_for_room(
       "{} does not fit {} at {}: with a memory fraction of {} each GPU needs {:.1f} GB, of which "
       "{:.1f} GB are weights, and has {:.1f} GB. {}",
       printable(setup.model.name), printable(setup.gpu.name), describe(setup.layout),

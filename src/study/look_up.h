@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "config/scenario.h"
 #include "model/load.h"
+#include "model/no_room.h"
 #include "model/setup.h"
 
 namespace servecast::study {
@@ -41,6 +42,8 @@ template <typename Work>
 auto blaming(const config::Scenario& scenario, std::string_view key, Error::Kind kind, Work work) {
   try {
     return work();
+  } catch (const model::NoRoom& error) {
+    throw model::NoRoom(kind, scenario.where(key) + ": " + error.what());
   } catch (const Error& error) {
     throw Error(kind, scenario.where(key) + ": " + error.what());
   }

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "model/no_room.h"
+
 namespace servecast::study {
 namespace {
 
@@ -156,10 +158,12 @@ class StateSizer {
                    .window_blocks_per_token = cache.window_bytes_per_token / block_bytes,
                    .prompt_unit = hashed ? source.block_size : 1};
     if (pool_.state.state_blocks >= pool_.blocks)
-      refuse("capacity",
-             fmt::format("{} blocks cannot hold a request, whose state alone takes {}; give the "
-                         "cache more memory",
-                         pool_.blocks, pool_.state.state_blocks));
+      throw model::NoRoom(
+          Error::Kind::kUsage,
+          fmt::format("{}: {} blocks cannot hold a request, whose state alone takes {}; give the "
+                      "cache more memory",
+                      scenario_.where(worker_.key("kv_cache.capacity")), pool_.blocks,
+                      pool_.state.state_blocks));
     pool_.state_report = {.source = written_.bytes_per_request ? "overridden" : "inferred",
                           .bytes_per_request = fixed_bytes(cache),
                           .state_blocks = blocks_of(fixed_bytes(cache)),

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "base/error.h"
+#include "model/no_room.h"
 #include "report/figures.h"
 #include "study/traffic.h"
 #include "study/value_json.h"
@@ -63,8 +64,9 @@ void require_room_for_context(const Pool& pool) {
   Tokens context = pool.context_length;
   if (context == kNoContextLimit) context = pool.setup ? pool.setup->model.max_context : 0;
   if (pool.pool_tokens() <= context)
-    fail_run("a cache of {} tokens cannot hold the context of {}; lower engine.context_length",
-             report::grouped(pool.pool_tokens()), report::grouped(context));
+    model::fail_for_room(
+        "a cache of {} tokens cannot hold the context of {}; lower engine.context_length",
+        report::grouped(pool.pool_tokens()), report::grouped(context));
 }
 
 }  // namespace servecast::study

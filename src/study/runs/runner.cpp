@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "config/load.h"
+#include "model/no_room.h"
 #include "report/json_report.h"
 #include "report/limits.h"
 #include "study/runs/lasting.h"
@@ -32,7 +33,8 @@ Outcome attempt(const Status& status, Work work) {
     return work();
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::kInterrupted) throw;
-    return {error.kind() == Error::Kind::kResources ? Status::kOutOfMemory : status, error.what()};
+    if (error.kind() == Error::Kind::kResources) return {Status::kOutOfMemory, error.what()};
+    return status == Status::kRefused ? refusal(error) : Outcome{status, error.what()};
   } catch (const std::bad_alloc&) {
     return {Status::kOutOfMemory, "this machine ran out of memory"};
   } catch (const TimedOut&) {
@@ -73,6 +75,7 @@ Outcome describe(const report::Prediction& prediction, const Job& job) {
 
 Outcome run_job(Job job, Planner& planner, const Progress& check) {
   const Progress progress = within_memory(job.scenario, check);
+  struct Tm { const Job& j; std::clock_t t = std::clock(); ~Tm() { if (getenv("DBG")) fmt::print(stderr, "  job ends {} x{} {:.1f} ms at {:.0f}\n", j.opening ? j.opening->ends : 0, j.times, (std::clock() - t) / 1e3, std::clock() / 1e3); } } tm{job}; //DBG
   Status on_failure = Status::kRefused;
   return attempt(on_failure, [&] {
     Plan plan = planner.plan(job.scenario, progress);
@@ -150,6 +153,11 @@ Outcome decode_outcome(std::string_view text) {
 }
 
 }  // namespace
+
+Outcome refusal(const Error& error) {
+  const bool lacks_room = dynamic_cast<const model::NoRoom*>(&error) != nullptr;
+  return {lacks_room ? Status::kNoRoom : Status::kRefused, error.what()};
+}
 
 RunnerOptions with_cpu_limit(RunnerOptions options, const config::Value& document) {
   const config::Value* limit = document.find_path("execution.resources.cpu_limit");

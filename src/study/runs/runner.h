@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/error.h"
 #include "base/progress.h"
 #include "config/scenario.h"
 #include "study/runs/forecast.h"
@@ -33,7 +34,8 @@ struct Outcome {
   enum class Status : std::uint8_t {
     kNotRun,  ///< the batch was interrupted first
     kDone,
-    kRefused,  ///< it could not be planned: it does not fit, or its trace is bad
+    kRefused,  ///< it could not be planned: its keys clash, or its trace is bad
+    kNoRoom,   ///< nor could it, as a worker lacks the memory
     kFailed,
     kTimedOut,
     kOutOfMemory,
@@ -48,6 +50,9 @@ struct Outcome {
   double overload = 0;               ///< offered over sustained load; 0 if it keeps up
   double shed = 0;                   ///< the share of requests that a router turned away
 };
+
+/// Of a job that could not be planned.
+Outcome refusal(const Error& error);
 
 /// Gives `serve_job` of each job, in the same order, from wherever it likes. It calls `progress`
 /// while it waits.

@@ -71,11 +71,12 @@ void add_winner(const Recommendation& recommendation, Page& page) {
   const Candidate& first = *kinds[0];
   const Candidate& second = *kinds[1];
   const std::string score = describe_score(recommendation, second);
+  const std::string_view verb = recommendation.sizes_fleet ? "needs" : "gives";
   page.headline(second.is_close
-                    ? fmt::format("Too close to call between {} and {}, which gives {}.",
-                                  kind_of(first, second), kind_of(second, first), score)
-                    : fmt::format("The winner is {}; {} gives {} at best.", kind_of(first, second),
-                                  kind_of(second, first), score));
+                    ? fmt::format("Too close to call between {} and {}, which {} {}.",
+                                  kind_of(first, second), kind_of(second, first), verb, score)
+                    : fmt::format("The winner is {}; {} {} {} at best.", kind_of(first, second),
+                                  kind_of(second, first), verb, score));
 }
 
 /// Of those that miss, the dearest that is cheaper than the best.

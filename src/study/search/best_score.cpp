@@ -39,6 +39,10 @@ Worth worth_of(const Trial& trial) {
   return discounted(verdict.worth, verdict.strain * (is_certain ? 1.2 : 1), 4);
 }
 
+double joint_worth(const Trial* trial) {
+  return trial ? worth_of(*trial).first * worth_of(*trial).second : 0;
+}
+
 std::vector<Prospect> list_prospects(const Guide& guide) {
   const Question& question = guide.space.question();
   const std::uint32_t loads = question.has_load_knob ? question.knobs.front().domain.size() : 1;
@@ -173,16 +177,29 @@ class BestScore {
     const Results results = run_at(points, Length::kShort);
     for (std::size_t i = 0; i < chosen.size(); ++i)
       if (results[i]) estimate_bias_.learn(chosen[i]->expected, worth_of(*results[i]));
+    if (getenv("DBG")) for (auto* c : chosen) fmt::print(stderr, "  expected {:.1f} bias {:.3f}\n", c->expected.first, estimate_bias_.applied({1,1}).first); //DBG
     return !chosen.empty() && trials_.full_runs_left() > 0;
+  }
+
+  /// Settings that lose half of a fleet's worth in a short run do not win in a full one.
+  void drop_crippled(const Point& start, std::vector<Point>& points) {
+    const double usual = joint_worth(trials_.find(start, Length::kShort));
+    if (usual == 0) return;
+    run_at(points, Length::kShort);
+    std::erase_if(points, [&](const Point& point) {
+      return joint_worth(trials_.find(point, Length::kShort)) < usual / 2;
+    });
   }
 
   Point tune(const Point& start, Length length) {
     const Trial* base = trials_.find(start, length);
     if (!base) return start;
     const Rate rate = [&](std::span<const Point> points) {
+      std::vector<Point> worth_a_run(points.begin(), points.end());
+      if (length == Length::kFull) drop_crippled(start, worth_a_run);
+      run_at(worth_a_run, length);
       std::vector<double> merits;
-      for (const Trial* trial : run_at(points, length))
-        merits.push_back(trial ? worth_of(*trial).first * worth_of(*trial).second : 0);
+      for (const Point& point : points) merits.push_back(joint_worth(trials_.find(point, length)));
       return merits;
     };
     return tune_knobs(guide_, start, rate, kInfinity, [&](const Point& point) {
@@ -338,6 +355,10 @@ class BestScore {
   /// By how much what was found has exceeded what was expected, at best.
   class Bias {
    public:
+    /// The highest estimates are those that err the most, so a hopeful bias takes more than the
+    /// first few of them to fall below 1.
+    explicit Bias(bool is_hopeful) : ratios_(is_hopeful ? 1 : 0, Worth{1, 1}) {}
+
     void learn(Worth expected, Worth found) {
       if (expected.first <= 0 || found.first <= 0) return;
       ratios_.push_back({found.first / expected.first, found.second / expected.second});
@@ -368,8 +389,8 @@ class BestScore {
   Results fulls_;
   Front short_front_;
   Front full_front_;
-  Bias estimate_bias_;
-  Bias short_bias_;
+  Bias estimate_bias_{/*is_hopeful=*/true};
+  Bias short_bias_{/*is_hopeful=*/false};
 };
 
 }  // namespace

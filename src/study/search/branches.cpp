@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/spelling.h"
+#include "config/cross_checks.h"
 #include "config/known_keys.h"
 #include "study/calibrate/apply.h"
 #include "study/deployment.h"
@@ -20,6 +21,8 @@ using config::Role;
 using config::Value;
 
 constexpr double kMaxBranches = 4096;
+/// Of one mode: each branch with each layout, or with each pair of layouts.
+constexpr double kMaxBranchLayouts = 500'000;
 constexpr int kDefaultMaxGpus = 32;
 
 /// More of these gives requests more room.
@@ -60,6 +63,37 @@ void pick_backend_version(Value& document) {
   if (versions == nullptr || !versions->is_map() || backend == nullptr) return;
   const Value* version = versions->find(lower_case(backend->text));
   document.set_path("engine.backend_version", version ? *version : Value{});
+}
+
+double count_branches(const Question& question) {
+  double count = 1;
+  for (const Dimension& fork : question.forks) count *= fork.domain.coarse_size();
+  return count;
+}
+
+/// So that the last worker of `role` that a fault names is there. Bad faults are found later.
+int replicas_for_faults(const Value& document, Role role) {
+  const Value* faults = document.find_path("faults");
+  if (!faults) return 1;
+  std::int64_t last = 0;
+  for (const Value& fault : faults->items) {
+    const Value* pool = fault.find_path("role");
+    const Value* worker = fault.find_path("worker");
+    if (worker != nullptr && (pool == nullptr || lower_case(pool->text) == config::name_of(role)))
+      last = std::max(last, worker->as_integer().value_or(0));
+  }
+  return static_cast<int>(std::min(last, config::kMaxRanks - 1) + 1);
+}
+
+void leave_out_fewer(int replicas, Shape& shape) {
+  shape.fewest_replicas = replicas;
+  std::vector<int>& listed = shape.layout.replicas;
+  if (listed.empty() || listed.back() >= replicas) {
+    std::erase_if(listed, [&](int count) { return count < replicas; });
+  } else if (shape.problem.empty()) {
+    shape.problem = fmt::format("a fault names worker {}, so its pool needs {} replicas or more",
+                                replicas - 1, replicas);
+  }
 }
 
 /// `lone` has the one pool that `specs` has a GPU for.
@@ -111,9 +145,7 @@ Space::Space(const Question& question, Planner& planner)
     : question_(question),
       planner_(planner),
       max_gpus_(question.search.max_candidate_gpus.value_or(kDefaultMaxGpus)) {
-  double count = 1;
-  for (const Dimension& fork : question.forks) count *= fork.domain.coarse_size();
-  if (count > kMaxBranches)
+  if (const double count = count_branches(question); count > kMaxBranches)
     fail_usage(
         "the choices of model, hardware, precision, timing and traffic combine in {:g} ways, over "
         "the limit of {:g}; narrow them",
@@ -174,8 +206,10 @@ void Space::add_branch(config::Document document, std::vector<std::string> setti
     Layout{.afd = model::AfdLayout{}}.write(Role::kAggregated, document.root);
   if (branches_.empty() || branches_.back().scenario.engine.workers.size() != roles.size())
     config::require_known_keys(document.root);
-  // A fault names a worker, and there is only one so far.
-  document.root.erase("faults");
+  for (const Role role : roles)
+    if (const int fewest = replicas_for_faults(document.root, role); fewest > 1)
+      document.root.set_path(config::Worker{.role = role}.key("parallelism.replicas"),
+                             Value::of_integer(fewest));
   try {
     std::vector<config::IdleKey> idle;
     branch.scenario = config::read_candidate(std::move(document), idle);
@@ -193,22 +227,41 @@ void Space::add_branch(config::Document document, std::vector<std::string> setti
   branches_.push_back(std::move(branch));
 }
 
+std::vector<std::vector<Layout>> Space::list_layouts(const Branch& branch) const {
+  const config::Engine& engine = branch.scenario.engine;
+  const std::optional<model::Architecture>& model = branch.specs.model;
+  std::vector<std::vector<Layout>> pools;
+  double count = count_branches(question_);
+  for (const config::Worker& worker : engine.workers) {
+    const LayoutRules& rules = question_.layouts.at(static_cast<std::size_t>(worker.role));
+    const std::optional<model::Gpu>& gpu = branch.specs.gpus[pools.size()];
+    pools.push_back(engine.is_afd(worker) && model && gpu
+                        ? afd_layouts_of(question_.afd, rules, *model, *gpu, max_gpus_)
+                        : layouts_of(rules, branch.scenario, worker, model ? &*model : nullptr));
+    count *= static_cast<double>(pools.back().size());
+  }
+  if (count > kMaxBranchLayouts)
+    fail_usage(
+        "the layouts of the workers and the choices of model, hardware, precision, timing and "
+        "traffic combine in {:.0f} ways, over the limit of {:.0f}; narrow them",
+        count, kMaxBranchLayouts);
+  return pools;
+}
+
 void Space::add_shapes(Branch& branch) const {
   const config::Scenario& scenario = branch.scenario;
   const config::Engine& engine = scenario.engine;
-  const std::optional<model::Architecture>& model = branch.specs.model;
-  for (const config::Worker& worker : engine.workers) {
-    const LayoutRules& rules = question_.layouts.at(static_cast<std::size_t>(worker.role));
-    const std::optional<model::Gpu>& gpu = branch.specs.gpus[branch.pools.size()];
+  for (std::vector<Layout>& layouts : list_layouts(branch)) {
+    const config::Worker& worker = engine.workers[branch.pools.size()];
     config::Scenario lone = scenario;
     lone.engine.workers = {worker};
     Specs specs = branch.specs;
-    specs.gpus = {gpu};
+    specs.gpus = {branch.specs.gpus[branch.pools.size()]};
     std::vector<Shape>& shapes = branch.pools.emplace_back();
-    for (Layout& layout : engine.is_afd(worker) && model && gpu
-                              ? afd_layouts_of(question_.afd, rules, *model, *gpu, max_gpus_)
-                              : layouts_of(rules, scenario, worker, model ? &*model : nullptr))
+    for (Layout& layout : layouts) {
       shapes.push_back(size_shape(std::move(layout), lone, specs));
+      leave_out_fewer(worker.parallelism.replicas, shapes.back());
+    }
     calibrate_shapes(lone, shapes);
 
     const std::string& hardware = engine.hardware_of(worker);

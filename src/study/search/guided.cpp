@@ -153,7 +153,7 @@ double search_guided(const Space& space, const Goal& goal, const Estimator& esti
                 .branches = std::move(branches),
                 .round = static_cast<std::size_t>(search.parallelism.value_or(4)),
                 .ruled_out = ruled_out};
-    const double promise = goal.bisects_cost() ? 0 : expected_best(guide);
+    const double promise = goal.bisects_cost() ? expected_least_fleet(guide) : expected_best(guide);
     guides.emplace_back(promise, std::move(guide));
   }
   std::multimap<double, Guide*, std::greater<>> by_promise;
@@ -172,7 +172,7 @@ double search_guided(const Space& space, const Goal& goal, const Estimator& esti
     const double least = std::max(work / 5, goal.bisects_cost() ? kLeastWorkOfFleet : 0);
     guide->most_work = trials.work() + std::max((work - trials.work()) * share, least);
     if (goal.bisects_cost()) {
-      find_least_fleet(*guide);
+      find_least_fleet(*guide, rival);
     } else {
       find_best_score(*guide, rival);
     }

@@ -24,6 +24,7 @@ constexpr std::array kSizes = {&model::Layout::tensor, &model::Layout::pipeline,
                                &model::Layout::moe_expert};
 constexpr std::array kWorkerGpus = {1, 2, 4, 8, 16};
 constexpr std::size_t kMaxLayouts = 100'000;
+constexpr std::size_t kMaxListedFleets = 10'000'000;
 
 std::string key_of(config::Role role, std::string_view name) {
   return config::Worker{.role = role}.key("parallelism.").append(name);
@@ -219,11 +220,17 @@ std::vector<Layout> layouts_of(const LayoutRules& rules, const config::Scenario&
   std::vector<Layout> layouts = rules.listed;
   const bool is_moe = model != nullptr && model->is_moe();
   const int prefill_context = worker.parallelism.prefill_context;
-  if (layouts.empty())
-    for (const model::Layout& sizes : rules.is_independent
-                                          ? combined(rules, is_moe, prefill_context)
-                                          : generated(is_moe, prefill_context))
-      layouts.push_back({.sizes = sizes, .replicas = rules.given.front()});
+  if (layouts.empty()) {
+    const std::vector<model::Layout> all = rules.is_independent
+                                               ? combined(rules, is_moe, prefill_context)
+                                               : generated(is_moe, prefill_context);
+    const std::vector<int>& replicas = rules.given.front();
+    if (all.size() * replicas.size() > kMaxListedFleets)
+      fail_usage("parallelism lists more than {} fleets; narrow its domains, or leave replicas out",
+                 kMaxListedFleets);
+    for (const model::Layout& sizes : all)
+      layouts.push_back({.sizes = sizes, .replicas = replicas});
+  }
   std::erase_if(layouts,
                 [&](const Layout& layout) { return !backend_runs(scenario, layout.sizes); });
   for (Layout& layout : layouts) layout.sizes.prefill_context = prefill_context;

@@ -1,5 +1,5 @@
 // A fleet's cost is known before it runs, so the search bisects on cost. A fleet that is too small
-// shows it early, and only those that hold through two short runs get a full one.
+// shows it early, and only those that hold through the short runs get a full one.
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -7,10 +7,15 @@
 #include "study/search/methods.h"
 
 namespace servecast::study::search {
+#define TUNE getenv("TUNE") //DBG
 namespace {
 
 /// In traffic that does not change, an opening that misses by this factor settles it.
 constexpr double kClearMiss = 1.25;
+/// Runs of fleets that are nearly alike differ by up to this factor.
+constexpr double kNoise = 1.05;
+/// With fewer requests a glance is hardly shorter than a short run.
+constexpr double kFewestForGlance = 1500;
 constexpr double kGrowth = 1.35;
 /// The merit of a candidate that holds.
 constexpr double kHolds = 100;
@@ -33,8 +38,8 @@ double merit_of(const Trial* trial) {
 
 class LeastFleet {
  public:
-  explicit LeastFleet(const Guide& guide)
-      : guide_(guide), knobs_(guide.space.first_guess(guide.branches.front())) {
+  LeastFleet(const Guide& guide, double rival_cost)
+      : guide_(guide), rival_cost_(rival_cost), knobs_(guide.space.first_guess(guide.branches.front())) {
     guide.for_each_fleet([&](const Point& fleet, double candidates) {
       const Estimate estimate = guide.estimator.estimate(fleet);
       const bool is_out = guide.goal.rules_out(guide.estimator, fleet, estimate);
@@ -43,6 +48,7 @@ class LeastFleet {
                           guide.goal.expected_strain(guide.estimator, fleet, estimate), is_out});
     });
     std::ranges::stable_sort(options_, {}, &Option::strain);
+    has_time_for_glance_ = guide.estimator.demand(options_.front().fleet).requests >= kFewestForGlance;
   }
 
   void run() {
@@ -55,10 +61,10 @@ class LeastFleet {
       bisect();
       before = best_;
       try_all_cheaper();
-      if (best_ == before) show_next_smaller();
+      if (best_ == before && may_win()) show_next_smaller();
       failed_at_ = std::min(failed_at_, 0.8 * best_->cost);
     }
-    if (!guide_.is_tired()) try_options(pick(std::nextafter(best_->cost, 0.0), best_->cost, 2));
+    if (may_win() && !guide_.is_tired()) try_options(pick(below_best(), best_->cost, 2));
   }
 
  private:
@@ -77,8 +83,34 @@ class LeastFleet {
                               : trial.verdict.strain;
     const Demand& demand = guide_.estimator.demand(trial.point);
     const double clear = trial.length == Length::kGlance ? kClearMiss * kClearMiss : kClearMiss;
-    return demand.is_steady && strain > clear;
+    return demand.is_steady ? strain > clear : is_foreseen_to_miss(trial);
   }
+
+  /// The opening of a trace may be its hardest part, or its easiest. Candidates that missed in
+  /// theirs, and had a full run all the same, show which.
+  bool is_foreseen_to_miss(const Trial& trial) const {
+    double least_ratio = kInfinity;
+    for (const Trial* full : tried_in_full()) {
+      const Trial* opening = guide_.trials.find(full->point, trial.length);
+      if (opening == nullptr || opening->verdict.strain <= 1 || full->verdict.strain <= 0) continue;
+      const double ratio = full->verdict.strain / opening->verdict.strain;
+      const bool is_no_better = trial.verdict.strain * kNoise >= opening->verdict.strain;
+      if (full->point.same_fleet(trial.point) && is_no_better && full->verdict.strain > kClearMiss)
+        return true;
+      least_ratio = std::min(least_ratio, ratio);
+    }
+    return least_ratio < kInfinity &&
+           trial.verdict.strain * std::min(least_ratio, 1 / kClearMiss) > kClearMiss;
+  }
+
+  std::vector<const Trial*> tried_in_full() const {
+    std::vector<const Trial*> fulls;
+    for (const Trial& trial : guide_.trials.all())
+      if (trial.length == Length::kFull) fulls.push_back(&trial);
+    return fulls;
+  }
+
+  bool may_win() const { return best_->cost <= rival_cost_; }
 
   /// Runs each point for as long as it holds. Once one has held in full, dearer ones are let go.
   std::vector<const Trial*> escalate(std::span<const Point> points) {
@@ -93,6 +125,7 @@ class LeastFleet {
         if (trials[i]) results[indexes[i]] = keep(trials[i]);
     };
     for (const Length length : {Length::kGlance, Length::kShort}) {
+      if (length == Length::kGlance && !has_time_for_glance_) continue;
       run(alive, length);
       std::erase_if(alive, [&](std::size_t i) { return !results[i] || is_settled(*results[i]); });
     }
@@ -104,6 +137,7 @@ class LeastFleet {
       const auto count = static_cast<std::ptrdiff_t>(std::min(at_once, alive.size()));
       run(std::span(alive).first(count), Length::kFull);
       alive.erase(alive.begin(), alive.begin() + count);
+      std::erase_if(alive, [&](std::size_t i) { return is_settled(*results[i]); });
     }
     return results;
   }
@@ -120,11 +154,12 @@ class LeastFleet {
     std::vector<Point> points;
     points.reserve(options.size());
     for (const Option* option : options) points.push_back(point_of(*option));
+    if (getenv("DBG")) for (auto* o : options) fmt::print(stderr, "O cost {} exp {:.2f}\n", o->cost, o->strain); //DBG
     const std::vector<const Trial*> results = escalate(points);
     for (std::size_t i = 0; i < options.size(); ++i) {
       options[i]->trial = results[i];
       if (results[i] != nullptr && results[i]->length != Length::kFull && is_settled(*results[i]))
-        hopeless_.push_back(results[i]->point);
+        hopeless_.push_back(results[i]);
     }
   }
 
@@ -136,13 +171,30 @@ class LeastFleet {
     return gpus.size() > 1 && gpu ? gpu->link_gb_per_second(guide_.space.gpus(fleet)) : 0;
   }
 
-  /// Whether a fleet of the same workers, with no fewer of either, failed early.
+  /// In an open loop, any prefill pool that keeps up gives the decode pool the same work.
+  bool is_decode_too_slow(const Trial& trial) const {
+    if (trial.point.replicas.back() == 0 || guide_.estimator.slots(trial.point) > 0) return false;
+    const std::vector<Limit>& limits = guide_.goal.limits();
+    for (std::size_t i = 0; i < trial.outcome.least_ms.size(); ++i)
+      if (limits[i].latency == Limit::Latency::kTpot &&
+          trial.outcome.least_ms[i] > kNoise * limits[i].bound_ms &&
+          trial.outcome.metrics["rejected_requests"] == 0)
+        return true;
+    return false;
+  }
+
+  /// Whether a fleet failed early that had no fewer of the same workers, in the pools to blame.
   bool is_dominated(const Option& option) const {
-    return std::ranges::any_of(hopeless_, [&](const Point& failed) {
-      return failed.same_layouts(option.fleet) && failed.knobs == knobs_ &&
-             failed.replicas.front() >= option.fleet.replicas.front() &&
-             failed.replicas.back() >= option.fleet.replicas.back() &&
-             link_speed(failed) == link_speed(option.fleet);
+    const Point& fleet = option.fleet;
+    return std::ranges::any_of(hopeless_, [&](const Trial* trial) {
+      const Point& failed = trial->point;
+      const auto has_no_fewer = [&](std::size_t pool) {
+        return failed.shapes.at(pool) == fleet.shapes.at(pool) &&
+               failed.replicas.at(pool) >= fleet.replicas.at(pool);
+      };
+      return failed.branch == fleet.branch && has_no_fewer(1) && failed.knobs == knobs_ &&
+             link_speed(failed) == link_speed(fleet) &&
+             (has_no_fewer(0) || is_decode_too_slow(*trial));
     });
   }
 
@@ -163,14 +215,16 @@ class LeastFleet {
     return picked;
   }
 
-  /// Tunes the knobs of the option that came nearest, among those up to `high`.
-  bool tune_nearest(double high) {
+  /// Tunes the knobs of the option that came nearest, among those that cost up to `high` and missed
+  /// by up to `most_strain`. Gives the factor by which that eased it; 0 if there was none.
+  double tune_nearest(double high, double most_strain = kInfinity) {
     Option* nearest = nullptr;
     for (Option& option : options_)
       if (option.trial != nullptr && !option.is_tuned && option.cost <= high &&
+          option.trial->verdict.strain <= most_strain &&
           (nearest == nullptr || merit_of(option.trial) > merit_of(nearest->trial)))
         nearest = &option;
-    if (nearest == nullptr || guide_.is_tired()) return false;
+    if (nearest == nullptr || guide_.is_tired()) return 0;
     nearest->is_tuned = true;
     const Rate rate = [&](std::span<const Point> points) {
       std::vector<double> merits;
@@ -182,7 +236,9 @@ class LeastFleet {
                                    [&](const Point&) { return start->idle_knobs; });
     nearest->trial = escalate({&tuned, 1}).front();
     if (!best_) knobs_ = tuned.knobs;
-    return true;
+    const Trial* end = nearest->trial;
+    if (end == nullptr || end->length != start->length) return kInfinity;
+    return std::max(1.0, start->verdict.strain / end->verdict.strain);
   }
 
   /// From where the estimates put the answer, upwards until a fleet holds.
@@ -229,10 +285,18 @@ class LeastFleet {
       const Options options = pick(0, below_best(), guide_.round);
       if (options.empty() || (round > 0 && guide_.trials.work() > most_work)) break;
       try_options(options);
+      const auto is_far_off = [](const Option* option) {
+        return option->trial == nullptr || option->trial->verdict.strain > kClearMiss * kClearMiss;
+      };
+      if (std::ranges::all_of(options, is_far_off)) break;
     }
+    // What tuning did for the nearest, it may do for the next.
     constexpr int kMostTuned = 3;
-    for (int tuned = 0; tuned < kMostTuned && best_->cost == cost; ++tuned)
-      if (!tune_nearest(below_best())) break;
+    double gain = 0;
+    for (int tuned = 0; tuned < kMostTuned && best_->cost == cost; ++tuned) {
+      const double high = tuned == 0 && TUNE ? below_best() : std::min(below_best(), rival_cost_);
+      gain = std::max(gain, tune_nearest(high, tuned == 0 ? kInfinity : gain * kClearMiss));
+    }
   }
 
   /// A full run of the best of the dearest fleets below the answer, to say what it misses.
@@ -260,15 +324,31 @@ class LeastFleet {
   }
 
   const Guide& guide_;
+  double rival_cost_;            // of the best of earlier groups
   std::vector<Option> options_;  // the likeliest first
   std::vector<std::uint32_t> knobs_;
-  std::vector<Point> hopeless_;
+  std::vector<const Trial*> hopeless_;
+  bool has_time_for_glance_ = true;
   const Trial* best_ = nullptr;
   double failed_at_ = 0;  // a cost at which the likeliest fleets have failed
 };
 
 }  // namespace
 
-void find_least_fleet(const Guide& guide) { LeastFleet(guide).run(); }
+double expected_least_fleet(const Guide& guide) {
+  double cost = kInfinity;
+  guide.for_each_fleet([&](const Point& fleet, double) {
+    const double own = guide.goal.cost(guide.space, fleet);
+    if (own < cost &&
+        guide.goal.expected_strain(guide.estimator, fleet, guide.estimator.estimate(fleet)) <= 1)
+      cost = own;
+  });
+  return 1 / cost;
+}
+
+void find_least_fleet(const Guide& guide, double rival) {
+  // A worth is one over a cost, and equal costs must compare equal.
+  LeastFleet(guide, rival > 0 ? (1 + 1e-12) / rival : kInfinity).run();
+}
 
 }  // namespace servecast::study::search

@@ -38,9 +38,10 @@ double search_guided(const Space& space, const Goal& goal, const Estimator& esti
                      Trials& trials);
 
 /// For a goal that sizes a fleet, and for any other. `rival` is the best worth of earlier groups.
-void find_least_fleet(const Guide& guide);
+void find_least_fleet(const Guide& guide, double rival);
 void find_best_score(const Guide& guide, double rival);
-/// The best worth that estimates promise.
+/// The best worth that estimates promise, likewise.
+double expected_least_fleet(const Guide& guide);
 double expected_best(const Guide& guide);
 
 /// Runs points, and gives a merit for each: higher is better.

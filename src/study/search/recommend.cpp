@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -86,8 +87,9 @@ class Recommender {
     if (result_.selected.empty()) {
       find_obstacles();
       prolong_nearest();
-    } else {
+    } else if (!result_.is_pareto()) {
       describe_best();
+      mark_close();
     }
     return std::move(result_);
   }
@@ -196,7 +198,8 @@ class Recommender {
       if (std::ranges::count(trial.idle_knobs, knob) == 0)
         candidate.settings.push_back(
             search::describe_setting(question_.knobs[knob], trial.point.knobs[knob]));
-    if (trial.outcome.status == Status::kRefused) return candidate;
+    const Status status = trial.outcome.status;
+    if (status == Status::kRefused || status == Status::kNoRoom) return candidate;
     std::vector<config::IdleKey> idle;
     config::Scenario& scenario = candidate.scenario.emplace(space_.scenario(trial.point, idle));
     candidate.setup = runner_.planner().plan(scenario).setup;
@@ -225,21 +228,31 @@ class Recommender {
       result_.selected.push_back(row_of.at(trial));
     }
     if (!kept.empty()) best_ = kept.front()->point;
-    if (kept.empty() || result_.is_pareto()) return;
+  }
 
-    // Errors in timing of this size can turn the order of two candidates round.
+  /// Errors in timing can turn the order of two candidates round.
+  void mark_close() {
+    const Candidate& best = result_.best();
     double doubt = 1;
-    if (const auto& factors = result_.best().setup.trust.factors) {
+    if (const auto& factors = best.setup.trust.factors) {
       const report::Interval& interval = goal_.is_about_ttft() ? factors->ttft : factors->tpot;
       doubt = std::sqrt(interval.high / interval.low);
     }
-    for (std::size_t rank = 1; rank < kept.size(); ++rank)
-      result_.candidates[result_.selected[rank]].is_close =
-          kept[rank]->verdict.worth.first * doubt >= kept.front()->verdict.worth.first;
+    // A price is exact. The best costs more only once an error has used up its margin.
+    if (goal_.bisects_cost()) {
+      const double share_used =
+          std::max(best.strain, 1 / result_.headroom_factor.value_or(search::kInfinity));
+      doubt = std::max(doubt * share_used, 1.0);
+    }
+    for (const std::size_t row : result_.selected | std::views::drop(1)) {
+      Candidate& other = result_.candidates[row];
+      // Scores that are minimized are negative.
+      other.is_close =
+          best.score < 0 ? other.score >= best.score * doubt : other.score * doubt >= best.score;
+    }
   }
 
   void describe_best() {
-    if (result_.is_pareto()) return;
     std::vector<config::IdleKey> idle;
     config::Scenario scenario = space_.scenario(best_, idle);
     const Plan plan = runner_.planner().plan(scenario);

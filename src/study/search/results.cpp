@@ -103,6 +103,23 @@ Value flat_knobs(const Recommendation& recommendation, const Candidate& candidat
   return knobs;
 }
 
+/// Only timing from measured tables has these.
+void add_power(const Candidate& candidate, Value& mapping) {
+  for (const char* key : {"power_coverage", "power_w"})
+    mapping.set(key, number_or_null(candidate.outcome.metrics.find(key)));
+}
+
+Value provenance_of_power(const Candidate& candidate) {
+  const Metrics& metrics = candidate.outcome.metrics;
+  if (!metrics.find("power_coverage")) return {};
+  Value power = Value::map();
+  add_power(candidate, power);
+  power.set("publication_status",
+            Value::of_text(metrics.find("power_w") ? "reported" : "withheld"));
+  power.set("source", Value::of_text("runner_reported"));
+  return power;
+}
+
 Value provenance_of(const Recommendation& recommendation, const Candidate& candidate) {
   Value provenance = Value::map();
   for (const std::string name : {"model", "hardware", "backend"})
@@ -113,8 +130,8 @@ Value provenance_of(const Recommendation& recommendation, const Candidate& candi
   provenance.set("sla", at(candidate.configuration, "evaluation.sla"));
   provenance.set("performance_data", Value::list());
   provenance.set("operations", Value::list());
-  for (const char* unknown : {"backend_version", "power", "runner_metadata"})
-    provenance.set(unknown, {});
+  provenance.set("power", provenance_of_power(candidate));
+  for (const char* unknown : {"backend_version", "runner_metadata"}) provenance.set(unknown, {});
   return provenance;
 }
 
@@ -129,8 +146,7 @@ Value objectives_of(const Recommendation& recommendation, const Candidate& candi
 Value row_of(const Recommendation& recommendation, std::size_t index) {
   const Candidate& candidate = recommendation.candidates[index];
   Value metrics = to_value(candidate.outcome.metrics);
-  if (!metrics.items.empty())
-    for (const char* unknown : {"power_coverage", "power_w"}) metrics.set(unknown, {});
+  if (!metrics.items.empty()) add_power(candidate, metrics);
   Value row = Value::map();
   row.set("candidate_id", Value::of_text(id_of(index)));
   row.set("close", Value::of_bool(candidate.is_close));
@@ -253,7 +269,8 @@ std::string table_of(const Recommendation& recommendation, const Value& rows) {
     for (const std::string_view key :
          {"candidate_id", "status", "reason_category", "reason", "used_gpus", "score"})
       cells.push_back(*row.find(key));
-    cells.resize(cells.size() + 3);  // power is not modelled
+    for (const char* key : {"metrics.power_w", "metrics.power_coverage", "provenance.power.source"})
+      cells.push_back(at(row, key));
     for (const char* key : {"config", "prediction_config", "metrics", "objectives", "provenance"})
       cells.push_back(Value::of_text(to_json(*row.find(key))));
     const bool is_selected = std::ranges::count(recommendation.selected, i) > 0;
@@ -283,8 +300,7 @@ std::string ranking_json(const Recommendation& recommendation, const std::string
                        : Value{});
     entry.set("layout", Value::of_text(candidate.layout()));
     entry.set("objectives", objectives_of(recommendation, candidate));
-    entry.set("power_coverage", {});
-    entry.set("power_w", {});
+    add_power(candidate, entry);
     entry.set("rank", Value::of_integer(rank + 1));
     entry.set("score", Value::of_number(candidate.score));
     entry.set("used_gpus", Value::of_integer(candidate.gpus));

@@ -14,16 +14,20 @@ namespace {
 
 using config::Value;
 
+/// Each run leaves about a kilobyte in memory, and so many take some ten hours of CPU.
+constexpr std::int64_t kMaxRuns = 10'000'000;
+
 /// How many numbers of replicas `shape` may have that take at most `gpus`.
 int count_within(const Shape& shape, int gpus) {
   const int most = std::max(gpus, 0) / shape.gpus;
   const std::vector<int>& listed = shape.layout.replicas;
-  return listed.empty() ? most
+  return listed.empty() ? std::max(most - shape.fewest_replicas + 1, 0)
                         : static_cast<int>(std::ranges::upper_bound(listed, most) - listed.begin());
 }
 
 int replicas_at(const Shape& shape, int index) {
-  return shape.layout.replicas.empty() ? index + 1 : shape.layout.replicas[index];
+  return shape.layout.replicas.empty() ? index + shape.fewest_replicas
+                                       : shape.layout.replicas[index];
 }
 
 /// Visits the replicas that take from `least` to `most` GPUs, each about `1 + growth` times the
@@ -76,7 +80,16 @@ int fewest_gpus(const Branch& branch) {
 }  // namespace
 
 void Space::require_candidates() const {
-  if (size() > 0) return;
+  const config::Search& search = question_.search;
+  const double count = size();
+  const bool is_exhaustive = search.algorithm == config::Algorithm::kExhaustive;
+  const double runs = is_exhaustive ? count : std::min<double>(count, search.max_trials);
+  if (runs > kMaxRuns && search.algorithm != config::Algorithm::kGuided)
+    fail_usage("the search would run {:.3g} candidates, over the limit of {}; narrow the space, {}",
+               runs, report::grouped(kMaxRuns),
+               is_exhaustive ? "or leave optimizer.algorithm at its default"
+                             : "or lower optimizer.max_trials");
+  if (count > 0) return;
   const int least = question_.search.min_candidate_gpus;
   if (least > max_gpus_)
     fail_usage("optimization.constraints: min_candidate_gpus {} is above max_candidate_gpus {}",
@@ -103,7 +116,7 @@ bool Space::has_fleet(const Point& point) const {
     const Shape& own = shape(point, pool);
     const int replicas = point.replicas.at(pool);
     const std::vector<int>& listed = own.layout.replicas;
-    if (!own.problem.empty() || replicas < 1 ||
+    if (!own.problem.empty() || replicas < own.fewest_replicas ||
         (!listed.empty() && !std::ranges::binary_search(listed, replicas)))
       return false;
   }

@@ -17,7 +17,8 @@ namespace servecast::study::search {
 struct Shape {
   Layout layout;
   int gpus = 1;
-  std::string problem{};  ///< why it cannot run; empty if it can
+  int fewest_replicas = 1;  ///< so that each worker which a fault names is there
+  std::string problem{};    ///< why it cannot run; empty if it can
   Pool pool{};
   cluster::PoolSettings settings{};
 };
@@ -68,7 +69,8 @@ class Space {
 
   int max_gpus() const { return max_gpus_; }
   void set_max_gpus(int gpus) { max_gpus_ = gpus; }
-  /// Throws a usage error that names the constraint which left no candidate.
+  /// Throws a usage error that names the constraint which left no candidate, or says that the
+  /// search would run too many.
   void require_candidates() const;
 
   /// Whether its layouts can run, with so many replicas, within the bounds on GPUs.
@@ -97,6 +99,7 @@ class Space {
  private:
   void add_branches(config::Document document, std::size_t fork, std::vector<std::string> settings);
   void add_branch(config::Document document, std::vector<std::string> settings);
+  std::vector<std::vector<Layout>> list_layouts(const Branch& branch) const;
   void add_shapes(Branch& branch) const;
 
   const Question& question_;

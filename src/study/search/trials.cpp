@@ -23,11 +23,8 @@ Verdict verdict_on_failure(const Outcome& outcome) {
   std::string_view category = "replay_runtime";
   if (outcome.status == Status::kTimedOut) category = "runtime_timeout";
   if (outcome.status == Status::kOutOfMemory) category = "resource_limit";
-  if (outcome.status == Status::kRefused) {
-    const bool lacks_room = outcome.error.find("does not fit") != std::string::npos ||
-                            outcome.error.find("cannot hold") != std::string::npos;
-    category = lacks_room ? "kv_capacity" : "candidate_materialization";
-  }
+  if (outcome.status == Status::kRefused) category = "candidate_materialization";
+  if (outcome.status == Status::kNoRoom) category = "kv_capacity";
   return {.category = category, .reason = outcome.error, .strain = kInfinity, .is_lost = true};
 }
 
@@ -107,7 +104,7 @@ Trials::Pending Trials::prepare(const Point& point, Length length) const {
     pending.job = std::move(job);
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::kInterrupted) throw;
-    pending.trial.outcome = {Status::kRefused, error.what()};
+    pending.trial.outcome = refusal(error);
   }
   for (const std::uint32_t knob : space_.branches()[point.branch].knobs) {
     const Dimension& dimension = question.knobs[knob];
@@ -184,6 +181,7 @@ void Trials::record(std::vector<Pending>& batch, std::vector<Outcome>& outcomes)
       ++use.idle_in;
       if (use.complaint.empty()) use.complaint = std::move(idle.complaint);
     }
+    if (getenv("DBG")) { std::string k; for (auto v : trial.point.knobs) k += std::to_string(v); const Point& p = trial.point; fmt::print(stderr, "T{} b{} {}x{}({})+{}x{}({}) k{} cost {} score {:.1f} strain {:.2f} lost {} ovl {:.2f} n {} tpot {:.1f} w {:.1f}\n", int(trial.length), p.branch, p.replicas[0], space_.shape(p,0).gpus, p.shapes[0], p.replicas[1], p.replicas[1] ? space_.shape(p,1).gpus : 0, p.shapes[1], k, trial.cost, trial.verdict.score, trial.verdict.strain, int(trial.verdict.is_lost), trial.outcome.overload, trial.outcome.metrics["completed_requests"], trial.outcome.metrics["mean_tpot_ms"], work_); } //DBG
     const Trial& kept = trials_.emplace_back(std::move(trial));
     known_[{pending.plain, kept.length}] = &kept;
   }
