@@ -24,14 +24,15 @@ function(servecast_folder name)
   servecast_tests(${name} ${arg_NEEDS})
 endfunction()
 
-# Builds tests/NAME as test_NAME, linked with servecast_NAME and any further arguments.
+# Builds tests/NAME as test_NAME, linked with servecast_NAME, if any, and the further arguments.
 function(servecast_tests name)
   file(GLOB tests CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/tests/${name}/*.cpp")
   if(SERVECAST_TESTS AND tests)
     add_executable(test_${name} ${tests})
     servecast_unite(test_${name})
     target_include_directories(test_${name} PRIVATE "${PROJECT_SOURCE_DIR}/tests")
-    target_link_libraries(test_${name} PRIVATE servecast_${name} deps::gtest ${ARGN})
+    target_link_libraries(test_${name} PRIVATE $<TARGET_NAME_IF_EXISTS:servecast_${name}>
+                          deps::gtest ${ARGN})
     set_target_properties(test_${name} PROPERTIES
                           RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests"
                           INTERPROCEDURAL_OPTIMIZATION OFF)

@@ -3,12 +3,12 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <string>
 
 #include "report/record_run.h"
 #include "support/naive_caches.h"
 #include "support/naive_tier.h"
+#include "support/seeds.h"
 
 namespace servecast::testing {
 namespace {
@@ -52,11 +52,6 @@ void expect_every_gap_counted(const RunRecord& record) {
   EXPECT_NEAR(record.itl_ms.mean * gaps, total_ms, 1e-3);
 }
 
-std::uint64_t from_environment(const char* name, std::uint64_t otherwise) {
-  const char* text = std::getenv(name);
-  return text ? std::stoull(text) : otherwise;
-}
-
 }  // namespace
 
 RunRecord run(const RandomScenario& scenario) {
@@ -87,13 +82,12 @@ RunRecord expect_equal_twins(RandomScenario scenario) {
 }
 
 std::uint64_t for_each_seed(std::uint64_t count, const std::function<void(std::uint64_t)>& check) {
-  const std::uint64_t first = from_environment("SERVECAST_FIRST_SEED", 0);
-  count = from_environment("SERVECAST_SCENARIOS", count);
-  for (std::uint64_t seed = first; seed < first + count && !::testing::Test::HasFailure(); ++seed) {
+  const auto [first, chosen] = chosen_seeds(count);
+  for (std::uint64_t seed = first; seed < first + chosen && !::testing::Test::HasFailure(); ++seed) {
     SCOPED_TRACE("SERVECAST_FIRST_SEED=" + std::to_string(seed));
     check(seed);
   }
-  return count;
+  return chosen;
 }
 
 }  // namespace servecast::testing

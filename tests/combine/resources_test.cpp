@@ -1,0 +1,45 @@
+#include <gtest/gtest.h>
+
+#include <chrono>
+#include <thread>
+#include <vector>
+
+#include "base/error.h"
+#include "combine/keys.h"
+#include "study/runs/memory_budget.h"
+#include "study/runs/runner.h"
+
+namespace servecast::combine {
+namespace {
+
+TEST(Resources, CpuLimitSetsTheThreads) {
+  EXPECT_EQ(study::with_cpu_limit({}, yaml("execution: {resources: {cpu_limit: 1}}")).threads, 1);
+  EXPECT_EQ(study::with_cpu_limit({}, yaml("execution: {resources: {cpu_limit: auto}}")).threads, 0);
+}
+
+TEST(Resources, EachMemoryKeyCanStopARun) {
+  const std::vector<char> held(520'000'000, 1);  // a smaller process is never stopped by a reserve
+  const auto stops = [](const char* key, const char* value) {
+    config::Scenario scenario{.written = Value::map()};
+    Value resources = yaml("{reserve_memory_gb: 0, available_memory_fraction: 1}");
+    resources.set(key, yaml(value));
+    scenario.written.set_path("execution.resources", resources);
+    const Progress progress = study::within_memory(scenario, ignore_progress);
+    std::this_thread::sleep_for(std::chrono::milliseconds(60));  // until it next looks
+    try {
+      progress("simulating", 0);
+    } catch (const Error& error) {
+      return error.kind() == Error::Kind::kResources;
+    }
+    return false;
+  };
+  EXPECT_FALSE(stops("memory_limit_gb", "auto"));
+  EXPECT_TRUE(stops("memory_limit_gb", "0.3"));
+  EXPECT_TRUE(stops("reserve_memory_gb", "1000000"));
+  EXPECT_TRUE(stops("reserve_memory_fraction", "1"));
+  EXPECT_TRUE(stops("available_memory_fraction", "0.00001"));
+  EXPECT_EQ(held.back(), 1);
+}
+
+}  // namespace
+}  // namespace servecast::combine
