@@ -24,7 +24,9 @@ class Draft {
   /// Those of a list. They last until the document is changed outside them.
   std::vector<Draft> items(std::string_view path) const;
 
-  void set(std::string_view path, Value value) const { root_.set_path(full(path), std::move(value)); }
+  void set(std::string_view path, Value value) const {
+    root_.set_path(full(path), std::move(value));
+  }
   void set(std::string_view path, std::string_view text) const;
   void set(std::string_view path, std::int64_t whole) const { set(path, Value::of_integer(whole)); }
   /// Sets it unless it is given.

@@ -43,7 +43,8 @@ void agree_on_images(const Draft& scenario, RandomStream& dice) {
   const Draft images = scenario.at("traffic.source.images");
   const bool has_images = scenario.has("traffic.source.images");
   if (!has_images) scenario.drop("engine.workers.encoder");
-  if (has_images) scenario.set("engine.model", dice.below(2) == 0 ? "Qwen3-VL-30B-A3B" : "Qwen3-VL-2B");
+  if (has_images)
+    scenario.set("engine.model", dice.below(2) == 0 ? "Qwen3-VL-30B-A3B" : "Qwen3-VL-2B");
   for (const Draft& host : {pools_of(scenario).front(), scenario.at("engine.workers.encoder")}) {
     if (!has_images) host.drop("frontend.measured_for");
     if (has_images && host.has("host_profile")) host.drop("frontend");
@@ -76,7 +77,8 @@ void agree_on_speculation(const Draft& scenario, RandomStream& dice) {
 
 void agree_on_afd(const Draft& scenario, RandomStream& /*dice*/) {
   const Draft afd = scenario.at("engine.afd");
-  if (afd.has("combined_with_pd")) afd.set("combined_with_pd", Value::of_bool(has_two_pools(scenario)));
+  if (afd.has("combined_with_pd"))
+    afd.set("combined_with_pd", Value::of_bool(has_two_pools(scenario)));
   if (!model_of(scenario).is_moe()) afd.drop("f_moe_ep_size");
 }
 
@@ -222,7 +224,8 @@ void agree_on_faults(const Draft& scenario, RandomStream& dice) {
 void agree_on_planner(const Draft& scenario, RandomStream& /*dice*/) {
   const Draft planner = scenario.at("planner");
   if (planner.text("target") != "sla") return;
-  if (planner.text("enable_throughput_scaling") == "false") planner.set("enable_load_scaling", "true");
+  if (planner.text("enable_throughput_scaling") == "false")
+    planner.set("enable_load_scaling", "true");
   scenario.drop("evaluation.sla.e2e_ms");
   scenario.supply("evaluation.sla.ttft_ms", "100");
   scenario.supply("evaluation.sla.itl_ms", "12");

@@ -48,9 +48,9 @@ std::vector<Call> draw_calls(Dice& dice) {
 }
 
 std::string mooncake_row(const Call& call, Dice& dice) {
-  std::string row = fmt::format(
-      R"({{"timestamp": {}, "input_length": {}, "output_length": {}, "hash_ids": {})", call.at_ms,
-      call.input - dice.between(0, 9), call.output, call.blocks);
+  std::string row =
+      fmt::format(R"({{"timestamp": {}, "input_length": {}, "output_length": {}, "hash_ids": {})",
+                  call.at_ms, call.input - dice.between(0, 9), call.output, call.blocks);
   if (call.session % 4 > 0) row += fmt::format(R"(, "session_id": "s{}")", call.session);
   if (call.session % 3 > 0)
     row += fmt::format(R"(, "policy_class": "{}")", call.session % 3 == 1 ? "chat" : "batch");
@@ -125,10 +125,9 @@ std::string weka_plays(const std::vector<Call>& calls) {
                                  R"("hash_ids": {}, "api_time": 0.01}})",
                                  call.at_ms / 1000.0, call.input, call.output, call.blocks));
     }
-    own.insert(own.begin() + 1,
-               fmt::format(R"({{"t": {}, "type": "subagent", "agent_id": "a", )"
-                           R"("status": "completed", "requests": [{}]}})",
-                           start_ms / 1000.0, fmt::join(nested, ", ")));
+    own.insert(own.begin() + 1, fmt::format(R"({{"t": {}, "type": "subagent", "agent_id": "a", )"
+                                            R"("status": "completed", "requests": [{}]}})",
+                                            start_ms / 1000.0, fmt::join(nested, ", ")));
     plays += fmt::format(R"({{"id": "p{}", "block_size": {}, "hash_id_scope": "local", )"
                          "\"requests\": [{}]}}\n",
                          play, kTraceBlockSize, fmt::join(own, ", "));
@@ -150,7 +149,8 @@ void write_traces(int number) {
     write_file(fmt::format(fmt::runtime(name), number), text);
   };
   write("mooncake.{}.jsonl", rows(mooncake_row));
-  write("mooncake.{}.torn.jsonl", rows(mooncake_row) + "{\"timestamp\": 9, \"output_length\": -1}\n");
+  write("mooncake.{}.torn.jsonl",
+        rows(mooncake_row) + "{\"timestamp\": 9, \"output_length\": -1}\n");
   write("agentic_mooncake.{}.jsonl",
         fmt::format(R"({{"schema": "dynamo.agentic_mooncake", "version": 2, "block_size": {}, )"
                     R"("hash_id_scope": "local", "source": {{"format": "a", "digest": "1"}}}})"
@@ -174,9 +174,9 @@ void write_calibration(const std::string& name, const timing::Corrections& corre
 void write_host_profile(const std::string& name, double service_ms) {
   std::vector<std::string> rows;
   for (const char* encoding : {"png", "jpeg"})
-    for (const char* front : {R"("python", "feature_transport": "shm")",
-                              R"("rust", "feature_transport": "shm")",
-                              R"("rust", "feature_transport": "inline")"})
+    for (const char* front :
+         {R"("python", "feature_transport": "shm")", R"("rust", "feature_transport": "shm")",
+          R"("rust", "feature_transport": "inline")"})
       rows.push_back(fmt::format(
           R"({{"measured_for": {{"model": "Qwen/Qwen3-VL-2B-Instruct", "height": 64, "width": 64, )"
           R"("encoding": "{}", "frontend": {}}}, "stages": [{{"workers": 2, "service_ms": {}}}]}})",

@@ -177,8 +177,8 @@ void check_gauges(Json sample, bool is_drained) {
 
 void check_samples(const std::string& lines, const Prediction& prediction) {
   const auto samples = std::ranges::count(lines, '\n');
-  const bool runs_out = prediction.summary.unfinished + prediction.summary.canceled == 0 &&
-                        !prediction.record.agents;
+  const bool runs_out =
+      prediction.summary.unfinished + prediction.summary.canceled == 0 && !prediction.record.agents;
   std::int64_t arrived = 0;
   std::int64_t completed = 0;
   std::int64_t prefilled = 0;
@@ -205,9 +205,8 @@ void check_samples(const std::string& lines, const Prediction& prediction) {
 void check_streams(const Streams& streams, const Prediction& prediction) {
   check_samples(streams.samples, prediction);
   std::int64_t measured = 0;
-  for_each_line(streams.requests, [&](Json row) {
-    measured += std::string_view(row["phase"]) == "profile" ? 1 : 0;
-  });
+  for_each_line(streams.requests,
+                [&](Json row) { measured += std::string_view(row["phase"]) == "profile" ? 1 : 0; });
   require(measured == prediction.summary.requests - prediction.summary.unfinished,
           "telemetry has a row for each request");
   for (const std::string* lines : {&streams.lifecycle, &streams.kv_events, &streams.router_traces})

@@ -23,7 +23,9 @@ def grid(ms, **values):
 def attention(ms, **sizes):
     formats = {"attn_dtype": ["bfloat16"], "kv_cache_dtype": ["bfloat16"], "head_dim": [128]}
     sizes |= {"num_heads": [32], "num_key_value_heads": [4, 8], "batch_size": [1, 8], **formats}
-    return grid(ms, kernel_source=["fa3"], **sizes) + grid(2 * ms, kernel_source=["triton"], **sizes)
+    return grid(ms, kernel_source=["fa3"], **sizes) + grid(
+        2 * ms, kernel_source=["triton"], **sizes
+    )
 
 
 def experts(ms):

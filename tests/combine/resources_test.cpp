@@ -14,7 +14,8 @@ namespace {
 
 TEST(Resources, CpuLimitSetsTheThreads) {
   EXPECT_EQ(study::with_cpu_limit({}, yaml("execution: {resources: {cpu_limit: 1}}")).threads, 1);
-  EXPECT_EQ(study::with_cpu_limit({}, yaml("execution: {resources: {cpu_limit: auto}}")).threads, 0);
+  EXPECT_EQ(study::with_cpu_limit({}, yaml("execution: {resources: {cpu_limit: auto}}")).threads,
+            0);
 }
 
 TEST(Resources, EachMemoryKeyCanStopARun) {

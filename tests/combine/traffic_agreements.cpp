@@ -124,7 +124,8 @@ void agree_on_queues(const Draft& scenario, RandomStream& /*dice*/) {
     for (std::size_t i = 0; i < kClassNames.size(); ++i)
       Draft(queues.items[i]).set("name", kClassNames.at(i));
     router.set("policy_classes", queues);
-    if (!router.has("decode_busy_threshold_frac")) router.supply("prefill_busy_threshold_frac", "0");
+    if (!router.has("decode_busy_threshold_frac"))
+      router.supply("prefill_busy_threshold_frac", "0");
   }
   if (router.text("queue_policy") == "edf") router.supply("slo_ttft_ms", "60");
   if (router.text("queue_policy") != "edf") router.drop("controlled_delay");

@@ -45,7 +45,12 @@ def bound(**changes):
         ("optimization.constraints.max_candidate_gpus", 2, 3, []),
         ("optimization.constraints.min_candidate_gpus", 1, 2, []),
         ("optimization.constraints.min_goodput_rps", 1, 44, ["optimization.target=min_gpus"]),
-        (METRICS, bound(threshold=60), bound(threshold=60, metric="inter_token_latency.p99"), STRICT),
+        (
+            METRICS,
+            bound(threshold=60),
+            bound(threshold=60, metric="inter_token_latency.p99"),
+            STRICT,
+        ),
         (METRICS, bound(), bound(operator="gte"), STRICT),
         (METRICS, bound(threshold=1), bound(threshold=10_000), STRICT),
         ("optimizer.algorithm", "random", "exhaustive", RANDOM),

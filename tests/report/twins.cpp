@@ -83,7 +83,8 @@ RunRecord expect_equal_twins(RandomScenario scenario) {
 
 std::uint64_t for_each_seed(std::uint64_t count, const std::function<void(std::uint64_t)>& check) {
   const auto [first, chosen] = chosen_seeds(count);
-  for (std::uint64_t seed = first; seed < first + chosen && !::testing::Test::HasFailure(); ++seed) {
+  for (std::uint64_t seed = first; seed < first + chosen && !::testing::Test::HasFailure();
+       ++seed) {
     SCOPED_TRACE("SERVECAST_FIRST_SEED=" + std::to_string(seed));
     check(seed);
   }

@@ -1,4 +1,5 @@
 #include "fit/table.h"
+#include "base/error.h"
 
 #include "base/spelling.h"
 #include "base/units.h"

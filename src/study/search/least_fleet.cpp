@@ -7,7 +7,7 @@
 #include "study/search/methods.h"
 
 namespace servecast::study::search {
-#define TUNE getenv("TUNE") //DBG
+#define TUNE getenv("TUNE")  // DBG
 namespace {
 
 /// In traffic that does not change, an opening that misses by this factor settles it.
@@ -39,7 +39,9 @@ double merit_of(const Trial* trial) {
 class LeastFleet {
  public:
   LeastFleet(const Guide& guide, double rival_cost)
-      : guide_(guide), rival_cost_(rival_cost), knobs_(guide.space.first_guess(guide.branches.front())) {
+      : guide_(guide),
+        rival_cost_(rival_cost),
+        knobs_(guide.space.first_guess(guide.branches.front())) {
     guide.for_each_fleet([&](const Point& fleet, double candidates) {
       const Estimate estimate = guide.estimator.estimate(fleet);
       const bool is_out = guide.goal.rules_out(guide.estimator, fleet, estimate);
@@ -48,7 +50,8 @@ class LeastFleet {
                           guide.goal.expected_strain(guide.estimator, fleet, estimate), is_out});
     });
     std::ranges::stable_sort(options_, {}, &Option::strain);
-    has_time_for_glance_ = guide.estimator.demand(options_.front().fleet).requests >= kFewestForGlance;
+    has_time_for_glance_ =
+        guide.estimator.demand(options_.front().fleet).requests >= kFewestForGlance;
   }
 
   void run() {
@@ -154,7 +157,9 @@ class LeastFleet {
     std::vector<Point> points;
     points.reserve(options.size());
     for (const Option* option : options) points.push_back(point_of(*option));
-    if (getenv("DBG")) for (auto* o : options) fmt::print(stderr, "O cost {} exp {:.2f}\n", o->cost, o->strain); //DBG
+    if (getenv("DBG"))
+      for (auto* o : options)
+        fmt::print(stderr, "O cost {} exp {:.2f}\n", o->cost, o->strain);  // DBG
     const std::vector<const Trial*> results = escalate(points);
     for (std::size_t i = 0; i < options.size(); ++i) {
       options[i]->trial = results[i];
