@@ -75,16 +75,6 @@ Outcome describe(const report::Prediction& prediction, const Job& job) {
 
 Outcome run_job(Job job, Planner& planner, const Progress& check) {
   const Progress progress = within_memory(job.scenario, check);
-  struct Tm {
-    const Job& j;
-    std::clock_t t = std::clock();
-    ~Tm() {
-      if (getenv("DBG"))
-        fmt::print(stderr, "  job ends {} x{} {:.1f} ms at {:.0f}\n",
-                   j.opening ? j.opening->ends : 0, j.times, (std::clock() - t) / 1e3,
-                   std::clock() / 1e3);
-    }
-  } tm{job};  // DBG
   Status on_failure = Status::kRefused;
   return attempt(on_failure, [&] {
     Plan plan = planner.plan(job.scenario, progress);

@@ -177,10 +177,6 @@ class BestScore {
     const Results results = run_at(points, Length::kShort);
     for (std::size_t i = 0; i < chosen.size(); ++i)
       if (results[i]) estimate_bias_.learn(chosen[i]->expected, worth_of(*results[i]));
-    if (getenv("DBG"))
-      for (auto* c : chosen)
-        fmt::print(stderr, "  expected {:.1f} bias {:.3f}\n", c->expected.first,
-                   estimate_bias_.applied({1, 1}).first);  // DBG
     return !chosen.empty() && trials_.full_runs_left() > 0;
   }
 

@@ -7,7 +7,6 @@
 #include "study/search/methods.h"
 
 namespace servecast::study::search {
-#define TUNE getenv("TUNE")  // DBG
 namespace {
 
 /// In traffic that does not change, an opening that misses by this factor settles it.
@@ -157,9 +156,6 @@ class LeastFleet {
     std::vector<Point> points;
     points.reserve(options.size());
     for (const Option* option : options) points.push_back(point_of(*option));
-    if (getenv("DBG"))
-      for (auto* o : options)
-        fmt::print(stderr, "O cost {} exp {:.2f}\n", o->cost, o->strain);  // DBG
     const std::vector<const Trial*> results = escalate(points);
     for (std::size_t i = 0; i < options.size(); ++i) {
       options[i]->trial = results[i];
@@ -299,7 +295,7 @@ class LeastFleet {
     constexpr int kMostTuned = 3;
     double gain = 0;
     for (int tuned = 0; tuned < kMostTuned && best_->cost == cost; ++tuned) {
-      const double high = tuned == 0 && TUNE ? below_best() : std::min(below_best(), rival_cost_);
+      const double high = std::min(below_best(), rival_cost_);
       gain = std::max(gain, tune_nearest(high, tuned == 0 ? kInfinity : gain * kClearMiss));
     }
   }

@@ -181,19 +181,6 @@ void Trials::record(std::vector<Pending>& batch, std::vector<Outcome>& outcomes)
       ++use.idle_in;
       if (use.complaint.empty()) use.complaint = std::move(idle.complaint);
     }
-    if (getenv("DBG")) {
-      std::string k;
-      for (auto v : trial.point.knobs) k += std::to_string(v);
-      const Point& p = trial.point;
-      fmt::print(stderr,
-                 "T{} b{} {}x{}({})+{}x{}({}) k{} cost {} score {:.1f} strain {:.2f} lost {} ovl "
-                 "{:.2f} n {} tpot {:.1f} w {:.1f}\n",
-                 int(trial.length), p.branch, p.replicas[0], space_.shape(p, 0).gpus, p.shapes[0],
-                 p.replicas[1], p.replicas[1] ? space_.shape(p, 1).gpus : 0, p.shapes[1], k,
-                 trial.cost, trial.verdict.score, trial.verdict.strain, int(trial.verdict.is_lost),
-                 trial.outcome.overload, trial.outcome.metrics["completed_requests"],
-                 trial.outcome.metrics["mean_tpot_ms"], work_);
-    }  // DBG
     const Trial& kept = trials_.emplace_back(std::move(trial));
     known_[{pending.plain, kept.length}] = &kept;
   }
