@@ -56,7 +56,7 @@ int main(void) {
         const int added = accept(listener, NULL, NULL);
         epoll_ctl(poll, EPOLL_CTL_ADD, added, &(struct epoll_event){EPOLLIN, {.fd = added}});
       } else if (read(peer, request, sizeof request) > 0) {
-        emit((struct Stream){now_ms(), peer, kTokens});
+        emit((struct Stream){now_ms() + 1, peer, kTokens});  // rounded up, so that none is early
       } else {
         close(peer);
       }
