@@ -50,11 +50,6 @@ def test_refusals_say_what_would_do(servecast):
         assert ask(client, "POST", "/health").headers["allow"] == "GET"
 
 
-def test_a_whole_url_is_a_target(server):
-    with connect(server) as client:
-        assert ask(client, "POST", server.url + "/v1/completions?a=1", BODY).status == 200
-
-
 def test_a_line_break_after_a_body_is_no_request(server):
     post = b"POST /v1/completions HTTP/1.1\r\ncontent-length: %d\r\n\r\n%s" % (len(BODY), BODY)
     answers = talk(server, post + b"\r\nGET /health HTTP/1.0\r\nexpect: 100-continue\r\n\r\n")

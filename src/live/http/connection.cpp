@@ -32,13 +32,6 @@ Refusal too_many(std::int64_t limit) {
           {"retry-after", "1"}};
 }
 
-/// A client that takes the server for a proxy sends a whole URL.
-std::string origin_form(std::string target) {
-  const std::size_t scheme = target.starts_with('/') ? std::string::npos : target.find("://");
-  if (scheme != std::string::npos) target.erase(0, target.find('/', scheme + 3));
-  return target;
-}
-
 }  // namespace
 
 Connection::Connection(Server& server, Socket socket, bool is_over_limit)
@@ -105,7 +98,7 @@ void Connection::begin_request() {
   Parser::Start& start = parser_.start();
   Request& request = exchange_->request;
   request.method = std::move(start.method);
-  request.target = origin_form(std::move(start.target));
+  request.target = std::move(start.target);
   request.headers = std::move(start.head.headers);
   is_http_1_0_ = start.is_http_1_0;
   keeps_alive_ = start.keeps_alive && !is_http_1_0_ && !is_surplus;
