@@ -13,4 +13,3 @@ foreach(name prometheus.yml rules.yml grafana/dashboards/servecast.json
 endforeach()
 configure_file(stack/monitoring_files.cpp.in monitoring_files.cpp @ONLY)
 target_sources(servecast_live PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/monitoring_files.cpp")
-set_source_files_properties(net/loop.cpp net/socket.cpp net/outbox.cpp http/exchange.cpp http/connection.cpp serve/answer.cpp serve/driver.cpp serve/meters.cpp serve/tokenizer.cpp PROPERTIES COMPILE_OPTIONS -O2)
