@@ -2,15 +2,11 @@
 
 #include <sys/resource.h>
 
-#include <algorithm>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
-#include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/asio/thread_pool.hpp>
-#include <thread>
 #include <utility>
 
 namespace servecast::live {
@@ -42,21 +38,6 @@ void Loop::run() {
 }
 
 void Loop::stop() { is_stopped_ = true; }
-
-void Loop::post(std::function<void()> task) { asio::post(*context_, std::move(task)); }
-
-void Loop::offer_to_helpers(std::function<void()> task) {
-  constexpr unsigned kMostThreads = 4;
-  if (!std::exchange(has_sought_helpers_, true)) {
-    const unsigned threads = std::min(std::thread::hardware_concurrency(), kMostThreads);
-    try {
-      if (threads > 1) helpers_ = std::make_unique<asio::thread_pool>(threads - 1);
-    } catch (const boost::system::system_error&) {
-      return;  // a container's limit on threads
-    }
-  }
-  if (helpers_) asio::post(*helpers_, std::move(task));
-}
 
 void Loop::run_deferred() {
   while (!deferred_.empty()) {

@@ -9,9 +9,8 @@
 #include "live/net/outbox.h"
 
 namespace boost::asio {
-class io_context;   // NOLINT(readability-identifier-naming)
-class thread_pool;  // NOLINT(readability-identifier-naming)
-}  // namespace boost::asio
+class io_context;  // NOLINT(readability-identifier-naming)
+}
 
 namespace servecast::live {
 
@@ -33,28 +32,21 @@ class Loop {
 
   /// Runs `task` once the current callback has returned, before any other event.
   void defer(std::function<void()> task) { deferred_.push_back(std::move(task)); }
-  /// Runs `task` after the events that are ready. Any thread may call this.
-  void post(std::function<void()> task);
 
   /// For the sockets of this folder.
   boost::asio::io_context& context() { return *context_; }
   Outbox& outbox() { return outbox_; }
 
  private:
-  friend class Outbox;
   friend class Timer;
 
   void run_deferred();
-  /// Another thread runs `task`, if the machine has a core and a thread for one.
-  void offer_to_helpers(std::function<void()> task);
 
   std::unique_ptr<boost::asio::io_context> context_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::deque<std::function<void()>> deferred_;
   bool is_stopped_ = false;
   Outbox outbox_{*this};
-  bool has_sought_helpers_ = false;
-  std::unique_ptr<boost::asio::thread_pool> helpers_;  // they end before what they send is freed
 };
 
 // None of these calls back once it is destroyed, which its own callback may do.

@@ -6,16 +6,30 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <boost/asio/post.hpp>
+#include <boost/asio/thread_pool.hpp>
 #include <mutex>
 #include <utility>
 
 #include "live/net/loop.h"
+#include "study/runs/threads.h"
 
 namespace servecast::live {
 namespace {
 
 /// Enough sends to be worth waking a thread for.
 constexpr std::size_t kParcelsPerBundle = 32;
+/// With the loop's own. More would wait for it to write.
+constexpr int kMostSendingThreads = 4;
+
+std::unique_ptr<boost::asio::thread_pool> start_helpers() {
+  const int count = std::min(study::available_threads(), kMostSendingThreads) - 1;
+  try {
+    return count > 0 ? std::make_unique<boost::asio::thread_pool>(count) : nullptr;
+  } catch (const boost::system::system_error&) {
+    return nullptr;  // a container's limit on threads
+  }
+}
 
 std::size_t send_parcel(const Outbox::Parcel& parcel) {
   if (parcel.bytes.empty()) return 0;
@@ -39,6 +53,10 @@ struct Outbox::Bundle {
   std::mutex helping;
 };
 
+Outbox::Outbox(Loop& loop) : loop_(loop) {}
+
+Outbox::~Outbox() = default;
+
 void Outbox::add(std::shared_ptr<Sender> sender) {
   if (entries_.empty()) loop_.defer([this] { send_all(); });
   // The newest is left out, as more is about to be written to it.
@@ -51,7 +69,9 @@ void Outbox::hand_over() {
   bundle->first_entry = handed_over_;
   for (Parcel& parcel : bundle->parcels) parcel = entries_[handed_over_++].sender->pack();
   bundles_.push_back(bundle);
-  loop_.offer_to_helpers([bundle] {
+  if (!helpers_) helpers_ = start_helpers();
+  if (*helpers_ == nullptr) return;
+  boost::asio::post(**helpers_, [bundle] {
     const std::scoped_lock lock(bundle->helping);
     bundle->send_unclaimed();
   });

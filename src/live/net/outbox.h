@@ -2,8 +2,13 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <vector>
+
+namespace boost::asio {
+class thread_pool;  // NOLINT(readability-identifier-naming)
+}
 
 namespace servecast::live {
 
@@ -32,7 +37,10 @@ class Outbox {
     ~Sender() = default;
   };
 
-  explicit Outbox(Loop& loop) : loop_(loop) {}
+  explicit Outbox(Loop& loop);
+  Outbox(const Outbox&) = delete;
+  Outbox& operator=(const Outbox&) = delete;
+  ~Outbox();
 
   void add(std::shared_ptr<Sender> sender);
   /// Returns once no other thread has a parcel.
@@ -53,6 +61,8 @@ class Outbox {
   std::size_t handed_over_ = 0;  // the first entries, which are in bundles
   std::vector<std::shared_ptr<Bundle>> bundles_;
   std::vector<Entry> telling_;
+  /// Started for the first bundle; null without a spare core. They end before the senders go.
+  std::optional<std::unique_ptr<boost::asio::thread_pool>> helpers_;
 };
 
 }  // namespace servecast::live
