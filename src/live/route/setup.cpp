@@ -17,18 +17,6 @@ using config::Value;
 constexpr Tokens kDefaultBlockSize = 16;
 constexpr Tokens kDefaultBatchedTokens = 8192;
 
-config::Document load_with_defaults(const config::Inputs& inputs) {
-  config::Document document = config::load_document(inputs);
-  // A router needs neither, but the schema is a whole deployment's.
-  for (const char* key : {"engine.model", "engine.hardware"})
-    if (!document.root.find_path(key)) document.root.set_path(key, Value::of_text("unnamed"));
-  if (!document.root.find_path("engine.workers") && !document.root.find_path("engine.defaults"))
-    document.root.set_path("engine.defaults", Value::of_text("backend"));
-  if (!inputs.file && !document.root.find_path("router.policy"))
-    document.root.set_path("router.policy", Value::of_text("cache_aware"));
-  return document;
-}
-
 /// The index follows events if there are any. Without, it holds what the caches could, which is
 /// nearest to what events would show and bounds its memory.
 void settle_index(const Scenario& scenario, bool has_sources, bool may_get_sources,
@@ -99,8 +87,24 @@ void size_ranks(const Options& options, const Scenario& scenario, Setup& setup) 
 
 }  // namespace
 
+config::Document load_router_document(const config::Inputs& inputs) {
+  config::Document document = config::load_document(inputs);
+  if (!inputs.file && !document.root.find_path("router.policy"))
+    document.root.set_path("router.policy", Value::of_text("cache_aware"));
+  return document;
+}
+
+void fill_in_engine(config::Document& document) {
+  Value& root = document.root;
+  for (const char* key : {"engine.model", "engine.hardware"})
+    if (!root.find_path(key)) root.set_path(key, Value::of_text("unnamed"));
+  if (!root.find_path("engine.workers") && !root.find_path("engine.defaults"))
+    root.set_path("engine.defaults", Value::of_text("backend"));
+}
+
 Setup make_setup(const Options& options, bool has_sources) {
-  const config::Document document = load_with_defaults(options.inputs);
+  config::Document document = load_router_document(options.inputs);
+  fill_in_engine(document);
   const Scenario scenario = config::read_scenario(document);
   for (const std::string& warning : scenario.warnings) options.log("warning: " + warning);
   auto settings = std::make_shared<routing::Settings>(routing::Settings{scenario.router});

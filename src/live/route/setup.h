@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "config/load.h"
 #include "live/route/options.h"
 #include "routing/settings.h"
 
@@ -28,6 +29,11 @@ struct Setup {
 
   const config::Router& keys() const { return settings->keys; }
 };
+
+/// Without a file, the policy is `cache_aware`.
+config::Document load_router_document(const config::Inputs& inputs);
+/// Real workers need no model and no hardware, but the schema is a whole deployment's.
+void fill_in_engine(config::Document& document);
 
 /// `has_sources` says whether any worker was given KV events. Throws a usage error.
 Setup make_setup(const Options& options, bool has_sources);

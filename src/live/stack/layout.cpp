@@ -14,6 +14,7 @@
 #include "io/cell.h"
 #include "io/folder.h"
 #include "io/text_file.h"
+#include "live/route/setup.h"
 #include "study/runs/planner.h"
 
 namespace servecast::live::stack {
@@ -132,19 +133,12 @@ std::vector<std::string> gpus_to_use(const Options& options, std::int64_t needed
 }
 
 config::Document document_of(const Options& options) {
-  config::Document document = config::load_document(options.inputs);
-  Value& root = document.root;
-  if (!options.inputs.file && !root.find_path("router.policy"))  // as `route` does
-    root.set_path("router.policy", Value::of_text("cache_aware"));
+  config::Document document = route::load_router_document(options.inputs);
   if (!options.worker_command) return document;
   if (options.worker_command->find("{model}") != std::string::npos &&
-      !root.find_path("engine.model"))
+      !document.root.find_path("engine.model"))
     fail_usage("--worker-command has {{model}}; add --model");
-  // Real workers need neither, but the schema is a whole deployment's.
-  for (const char* key : {"engine.model", "engine.hardware"})
-    if (!root.find_path(key)) root.set_path(key, Value::of_text("unnamed"));
-  if (!root.find_path("engine.workers") && !root.find_path("engine.defaults"))
-    root.set_path("engine.defaults", Value::of_text("backend"));
+  route::fill_in_engine(document);
   return document;
 }
 
