@@ -87,6 +87,18 @@ def test_a_stack_records_under_a_name_of_its_own(servecast):
     assert json.loads((servecast.folder / "a.jsonl").read_text())["output_length"] == 3
 
 
+def test_the_limit_of_connections_is_the_routers(servecast):
+    with stack(servecast, ALONE, *STAND_INS, "--max-connections", 1):
+        router = SimpleNamespace(port=int(status(servecast)["router"]["url"].rpartition(":")[2]))
+
+        def is_refused_beside_another():
+            with socket.create_connection(("127.0.0.1", router.port)):
+                return call(router, path="/workers").status == 503
+
+        wait_until(is_refused_beside_another)
+        wait_until(lambda: call(router, path="/workers").status == 200)
+
+
 def test_a_deployment_of_two_pools_is_one_worker(servecast):
     engine = {"model": MODEL, "hardware": "h200", "mode": "disaggregated"}
     engine["workers"] = {"prefill": {}, "decode": {}}

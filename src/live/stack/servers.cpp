@@ -178,6 +178,7 @@ Launch plan_router(const Options& options, const Layout& layout, const StateFold
   add_words(program,
             {"--host", host, "--port", std::to_string(port), "--workers-file",
              folder.path() / kWorkersFile, "--kv-block-size", std::to_string(layout.block_size)});
+  add_words(program, {"--max-connections", std::to_string(options.router.max_connections)});
   if (options.record_file) add_words(program, {"--record", *options.record_file});
   if (!layout.is_whole) add_routing(program, options, layout);
   http::Url url{.host = host, .port = port};
