@@ -6,6 +6,7 @@
 #include <cctype>
 #include <cmath>
 #include <cstdlib>
+#include <filesystem>
 #include <span>
 
 #include "base/error.h"
@@ -69,12 +70,18 @@ bool is_flag(std::string_view word) {
          std::isdigit(static_cast<unsigned char>(word[1])) == 0;
 }
 
+std::string flag_name(std::string written) {
+  std::replace(written.begin(), std::ranges::find(written, '.'), '_', '-');
+  return written;
+}
+
 std::optional<std::int64_t> readable_integer(const std::string& text) {
+  if (text.empty()) return std::nullopt;
   if (const auto whole = Value::of_text(text).as_integer()) return whole;
-  const std::size_t suffix = std::string_view("kmgKMG").find(text.back());
+  const std::size_t suffix = std::string_view("kmgtKMGT").find(text.back());
   const auto number = Value::of_text(text.substr(0, text.size() - 1)).as_number();
   if (suffix == std::string_view::npos || !number) return std::nullopt;
-  const double unit = std::pow(suffix < 3 ? 1000 : 1024, suffix % 3 + 1);
+  const double unit = std::pow(suffix < 4 ? 1000 : 1024, suffix % 4 + 1);
   return Value::of_number(std::floor(*number * unit)).as_integer();
 }
 
@@ -106,14 +113,41 @@ ServerArguments::ServerArguments(std::string_view command) {
     if (const std::size_t equals = word.find('='); equals != std::string::npos && !is_flag(word))
       give_back(word.substr(0, equals));
   for (const std::string& word : std::span(words).subspan(start)) add(word);
+  add_config_file(/*has_model=*/start < words.size() && !is_flag(words[start]));
+}
+
+// Its keys are flags without their dashes. They come first, so the command's own override them.
+void ServerArguments::add_config_file(bool has_model) {
+  const std::optional<std::string> path = take_text("--config");
+  if (!path) return;
+  if (std::error_code unreadable; !std::filesystem::exists(*path, unreadable)) {
+    give_back("--config (its file is not on this machine)");
+    return;
+  }
+  std::vector<std::string> warnings;
+  const Value file = read_yaml_file(*path, warnings);
+  if (!file.is_map() && !file.is_null())
+    fail_usage("--server-command: {} must map flags to values, as in `max-model-len: 8192`",
+               printable(*path));
+  std::vector<Use> uses;
+  for (const Value& entry : file.items) {
+    const bool is_switch = entry.kind == Value::Kind::kBool;
+    const bool is_off = is_switch && entry.as_bool() == false;
+    Use use{flag_name((is_off ? "--no-" : "--") + entry.key)};
+    if (entry.is_null() || (is_off && backend_ != Backend::kVllm) ||
+        (has_model && use.is("--model-path")))
+      continue;
+    if (!is_switch) use.value = entry.is_scalar() ? entry.text : to_yaml(entry);
+    uses.push_back(std::move(use));
+  }
+  uses_.insert(uses_.begin(), uses.begin(), uses.end());
 }
 
 void ServerArguments::add(const std::string& word) {
   if (is_flag(word)) {
     const std::size_t equals = word.find('=');
-    std::string name = word.substr(0, equals);
-    std::replace(name.begin(), std::ranges::find(name, '.'), '_', '-');
-    uses_.push_back({name, equals == std::string::npos ? "" : word.substr(equals + 1)});
+    uses_.push_back({flag_name(word.substr(0, equals)),
+                     equals == std::string::npos ? "" : word.substr(equals + 1)});
   } else if (!uses_.empty() && uses_.back().value.empty()) {
     uses_.back().value = word;
   } else {
@@ -123,7 +157,8 @@ void ServerArguments::add(const std::string& word) {
 
 std::string ServerArguments::take_model() {
   if (auto model = take_text("--model-path")) return *std::move(model);
-  if (loose_words_.empty()) fail_usage("--server-command names no model");
+  if (loose_words_.empty())
+    fail_usage("--server-command names no model; put it before the flags, or after --model");
   return loose_words_.front();
 }
 
@@ -141,6 +176,17 @@ bool ServerArguments::is_taken(std::string_view names) const {
 bool ServerArguments::take(std::string_view names) {
   for (Use& use : uses_) use.is_taken |= use.is(names);
   return peek(names).has_value();
+}
+
+std::optional<bool> ServerArguments::take_switch(std::string_view names) {
+  const std::string twin = "--no" + std::string(split(names).front().substr(1));
+  std::optional<bool> is_on;
+  for (Use& use : uses_) {
+    if (!use.is(names) && !use.is(twin)) continue;
+    use.is_taken = true;
+    is_on = use.is(names);
+  }
+  return is_on;
 }
 
 std::optional<std::string> ServerArguments::take_text(std::string_view names) {
@@ -174,7 +220,12 @@ Value ServerArguments::take_object(std::string_view names) {
     const std::size_t dot = use.name.find('.');
     if (dot == std::string::npos || !Use{use.name.substr(0, dot)}.is(names)) continue;
     if (object.is_null()) object = Value::map();
-    object.set(use.name.substr(dot + 1), plain_scalar(use.value));
+    if (split(use.name, '.').size() > kMaxYamlDepth)
+      fail_usage("--server-command: {} is nested too deep", printable(use.name));
+    const std::optional<std::int64_t> whole = readable_integer(use.value);
+    Value member = whole ? Value::of_integer(*whole) : plain_scalar(use.value);
+    member.place = place;
+    object.set_path(use.name.substr(dot + 1), std::move(member));
     use.is_taken = true;
   }
   return object;

@@ -16,7 +16,8 @@ namespace servecast::config {
 /// `names` are a flag's spellings, separated by spaces.
 class ServerArguments {
  public:
-  /// Splits `command` as a shell would, but runs nothing. Throws a usage error.
+  /// Splits `command` as a shell would, but runs nothing, and reads the file of `--config` if that
+  /// is on this machine. Throws a usage error.
   explicit ServerArguments(std::string_view command);
 
   Backend backend() const { return backend_; }
@@ -28,6 +29,8 @@ class ServerArguments {
   bool is_taken(std::string_view names) const;
   /// Whether the flag is there.
   bool take(std::string_view names);
+  /// Of a flag that has a twin with `--no-`: whichever comes last.
+  std::optional<bool> take_switch(std::string_view names);
   /// These throw a usage error if the flag has no such value.
   std::optional<std::string> take_text(std::string_view names);
   /// Also `32k`, which is 32,000, and `32K`, which is 32,768.
@@ -50,6 +53,7 @@ class ServerArguments {
   };
 
   void add(const std::string& word);
+  void add_config_file(bool has_model);
 
   Backend backend_{};
   std::vector<Use> uses_;
