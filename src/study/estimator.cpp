@@ -71,7 +71,13 @@ class EstimatorChoice {
   }
 
   EstimationMode from_tables(bool must_be_measured) {
-    const perfdata::Stores stores = perfdata::open_stores(tables_.systems_paths);
+    perfdata::Stores stores;
+    try {
+      stores = perfdata::open_stores(tables_.systems_paths);
+    } catch (const perfdata::Gap& missing) {
+      // Even under `deny`, which a saved recommendation has beside the paths of its own machine.
+      return fall_back(missing.what());
+    }
     if (stores.empty())
       return fall_back("no tables have been imported with `servecast data import`");
     const model::Setup setup = pool_.lock_step_setup();

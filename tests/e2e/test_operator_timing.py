@@ -107,8 +107,8 @@ def test_operators_take_their_rows_times_and_say_whose(predict):
 
 def test_top_n_prints_only_the_longest_operators(predict):
     text = predict("--detail", "time", "--detail-top-n", 2, "--format", "table").stdout
-    shown = [line.split()[-1] for line in text.splitlines() if " context_" in line]
-    assert shown == ["context_ffn2_gemm", "context_gate_ffn1_gemm"]
+    table = text.partition("Operators of all prefill passes\n")[2].partition("\n  Total")[0]
+    assert [line.split()[-1] for line in table.splitlines()[1:]] == ["ffn2_gemm", "gate_ffn1_gemm"]
 
 
 def test_energy_is_power_times_time_and_is_withheld_where_little_was_measured(predict):
@@ -143,7 +143,6 @@ def test_a_gap_is_an_error_unless_the_mode_fills_it(predict):
     ("flags", "keys", "named"),
     [
         (["--hardware", "l40s"], {}, "l40s"),
-        ([], {"systems_paths": ["/nowhere"]}, "/nowhere"),
         ([], {"backend_version": "9.9.9"}, "9.9.9"),
     ],
 )
@@ -152,6 +151,13 @@ def test_without_any_tables_the_fitted_model_runs_unless_denied(predict, flags, 
     assert summary["prediction_provenance"]["aggregated"]["estimator"] == "fitted"
     assert any("fitted model" in line and named in line for line in summary["warnings"])
     assert named in failure(predict(*flags, **keys, fallback_policy="deny"))
+
+
+@pytest.mark.parametrize("policy", [{}, {"fallback_policy": "deny"}])
+def test_a_path_that_is_not_here_only_warns(predict, policy):
+    summary = answer(predict(systems_paths=["/nowhere"], **policy))
+    assert summary["prediction_provenance"]["aggregated"]["estimator"] == "fitted"
+    assert any("fitted model" in line and "/nowhere" in line for line in summary["warnings"])
 
 
 def test_another_shape_speaks_only_within_reach_and_an_engines_comes_first(predict, tmp_path):
