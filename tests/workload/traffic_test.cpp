@@ -224,6 +224,18 @@ TEST(Trace, TooLargeABlockSizeIsPointedOut) {
   EXPECT_THAT(load_rows(row).notes.warnings, IsEmpty());
 }
 
+TEST(Trace, TheBlockSizeInUseIsNeverAdvised) {
+  const auto warnings = [](const std::string& longest) {
+    std::string rows;
+    for (const std::string& length : {std::string("9"), std::string("9"), longest})
+      rows +=
+          R"({"timestamp":0,"output_length":1,"hash_ids":[1,2],"input_length":)" + length + "}\n";
+    return load_rows(rows, {}).notes.warnings;
+  };
+  EXPECT_THAT(warnings("768"), ElementsAre(HasSubstr("block_size is probably 384")));
+  EXPECT_THAT(warnings("1024"), IsEmpty());
+}
+
 TEST(Trace, OnlyAClosedLoopDoesWithoutTimestamps) {
   const std::string row = R"({"when":1,"input_length":5,"output_length":1})";
   EXPECT_THAT([&] { load_rows(row); }, fails_with("columns found are: when, input_length"));

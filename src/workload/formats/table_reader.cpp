@@ -248,11 +248,13 @@ void TableReader::finish(const TraceFile& file) const {
   else if (rows_with_ids_ < rows_)
     file.warn(fmt::format("{} of {} rows have no hash_ids, so their prefix reuse is unknown",
                           rows_ - rows_with_ids_, rows_));
-  if (2 * rows_with_surplus_ids_ > rows_with_ids_)
+  const auto round_size =
+      static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(least_block_size_));
+  if (2 * rows_with_surplus_ids_ > rows_with_ids_ && least_block_size_ < block_size_)
     file.warn(fmt::format(
         "most rows have more hash_ids than blocks of {} tokens, which overstates reuse; "
         "traffic.source.block_size is probably {}",
-        block_size_, std::bit_ceil(static_cast<std::uint64_t>(least_block_size_))));
+        block_size_, round_size < block_size_ ? round_size : least_block_size_));
   if (columns_.has_vague_times()) warn_of_vague_times(file);
   warn_of_unread(file);
 }
