@@ -1,7 +1,6 @@
 #include "study/data_diff.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <memory>
@@ -11,7 +10,7 @@
 #include "cli/terminal.h"
 #include "io/text_file.h"
 #include "report/figures.h"
-#include "report/json_report.h"
+#include "study/value_json.h"
 
 namespace servecast::cli {
 namespace {
@@ -23,23 +22,27 @@ constexpr const char* kDiffExamples = R"(Examples:
 constexpr int kMostOneSidedTables = 12;  // that are listed one by one
 
 std::string diff_json(const study::DataDiff& diff) {
-  using report::json_string;
-  std::vector<std::string> tables;
-  tables.reserve(diff.tables.size());
+  using config::Value;
+  Value tables = Value::list();
   for (const perfdata::TableChange& table : diff.tables)
-    tables.push_back(fmt::format(
-        R"({{"system":{},"backend":{},"version":{},"table":{},"same":{},"added":{},"removed":{},)"
-        R"("changed":{},"least_ratio":{},"median_ratio":{},"most_ratio":{}}})",
-        json_string(table.system), json_string(table.backend), json_string(table.version),
-        json_string(table.table), table.same, table.added, table.removed, table.changed,
-        table.least_ratio, table.median_ratio, table.most_ratio));
-  std::vector<std::string> predictions;
-  predictions.reserve(diff.predictions.size());
+    tables.items.push_back(study::object_of({{"system", Value::of_text(table.system)},
+                                             {"backend", Value::of_text(table.backend)},
+                                             {"version", Value::of_text(table.version)},
+                                             {"table", Value::of_text(table.table)},
+                                             {"same", Value::of_integer(table.same)},
+                                             {"added", Value::of_integer(table.added)},
+                                             {"removed", Value::of_integer(table.removed)},
+                                             {"changed", Value::of_integer(table.changed)},
+                                             {"least_ratio", Value::of_number(table.least_ratio)},
+                                             {"median_ratio", Value::of_number(table.median_ratio)},
+                                             {"most_ratio", Value::of_number(table.most_ratio)}}));
+  Value predictions = Value::list();
   for (const study::MovedTime& time : diff.predictions)
-    predictions.push_back(fmt::format(R"({{"of":{},"before_ms":{},"after_ms":{}}})",
-                                      json_string(time.of), time.before_ms, time.after_ms));
-  return fmt::format("{{\"tables\":[{}],\"predictions\":[{}]}}\n", fmt::join(tables, ","),
-                     fmt::join(predictions, ","));
+    predictions.items.push_back(study::object_of({{"of", Value::of_text(time.of)},
+                                                  {"before_ms", Value::of_number(time.before_ms)},
+                                                  {"after_ms", Value::of_number(time.after_ms)}}));
+  return study::to_json(study::object_of({{"tables", tables}, {"predictions", predictions}})) +
+         '\n';
 }
 
 std::string diff_text(const study::DataDiff& diff) {

@@ -128,11 +128,6 @@ std::string workers(const Role& role) {
                      role.ranks_per_worker > 1 ? "per rank" : "each");
 }
 
-void add_list(Page& page, std::string_view label, const std::vector<std::string>& texts,
-              Page::Style style) {
-  for (const std::string& text : texts) page.entry(std::exchange(label, ""), text, style);
-}
-
 void add_setup(Page& page, const Setup& setup) {
   page.entry("Deployment", fmt::format("{} with {} on {} x {}", setup.model, setup.backend,
                                        grouped(setup.language_gpus()), setup.hardware));
@@ -143,8 +138,8 @@ void add_setup(Page& page, const Setup& setup) {
                                pool->hardware, pool->batch_size, time_span(pool->batch_ms)));
   }
   page.entry("Traffic", setup.traffic);
-  add_list(page, "Notes", setup.notes, Page::Style::kStrong);
-  add_list(page, "Warnings", setup.warnings, Page::Style::kAlert);
+  page.list("Notes", setup.notes, Page::Style::kStrong);
+  page.list("Warnings", setup.warnings, Page::Style::kAlert);
 }
 
 /// Traffic that ends while the batch or the queue still fills looks light, even if it is beyond

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace servecast::report {
 
@@ -19,6 +20,11 @@ class Page {
   /// A label in the margin, and a paragraph beside it.
   void entry(std::string_view label, std::string_view text, Style label_style = Style::kStrong) {
     add_entry(label, text, label_style);
+  }
+  /// An entry for each text; the first has the label.
+  void list(std::string_view label, std::span<const std::string> texts,
+            Style label_style = Style::kStrong) {
+    for (const std::string& text : texts) add_entry(std::exchange(label, ""), text, label_style);
   }
   /// A label in the margin, up to five right-aligned cells, and a remark.
   void row(std::string_view label, std::span<const std::string> cells, std::string_view remark = {},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "base/spelling.h"
 
@@ -90,6 +91,13 @@ void add_cautions(const Engine& engine, std::span<const Pool> pools, model::Rema
   remarks.notes.push_back(
       fmt::format("Speculation verifies {} drafts a pass, which gives {:.3g} tokens on average.",
                   rates.size(), tokens));
+}
+
+std::vector<std::string> without_repeats(std::vector<std::string> sentences) {
+  std::vector<std::string> kept;
+  for (std::string& sentence : sentences)
+    if (std::ranges::find(kept, sentence) == kept.end()) kept.push_back(std::move(sentence));
+  return kept;
 }
 
 }  // namespace servecast::study

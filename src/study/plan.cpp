@@ -23,14 +23,6 @@ Time time_cap(const config::Stop& stop) {
   return Time(from_ms(std::min(*stop.max_virtual_time_seconds * 1000, kMaxRunMs)));
 }
 
-/// Two roles on one GPU would say the same thing twice.
-std::vector<std::string> without_repeats(std::vector<std::string> sentences) {
-  std::vector<std::string> kept;
-  for (std::string& sentence : sentences)
-    if (std::ranges::find(kept, sentence) == kept.end()) kept.push_back(std::move(sentence));
-  return kept;
-}
-
 }  // namespace
 
 Plan make_plan(config::Scenario& scenario, const Specs& specs,

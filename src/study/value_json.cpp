@@ -59,6 +59,12 @@ std::string csv_row(const std::vector<Value>& values) {
   return fmt::format("{}\n", fmt::join(cells, ","));
 }
 
+Value object_of(std::initializer_list<std::pair<const char*, Value>> members) {
+  Value object = Value::map();
+  for (const auto& [name, member] : members) object.set(name, member);
+  return object;
+}
+
 Value number_or_null(std::optional<double> number) {
   return number ? Value::of_number(*number) : Value{};
 }

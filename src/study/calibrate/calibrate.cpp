@@ -11,6 +11,7 @@
 #include "study/calibrate/apply.h"
 #include "study/calibrate/fitter.h"
 #include "study/calibrate/record.h"
+#include "study/cautions.h"
 
 namespace servecast::study {
 namespace {
@@ -145,13 +146,6 @@ report::Interval interval_of(const std::vector<CalibrationPoint>& points, std::s
   return {std::exp(-half_width), std::exp(half_width)};
 }
 
-std::vector<std::string> each_once(const std::vector<std::string>& sentences) {
-  std::vector<std::string> kept;
-  for (const std::string& sentence : sentences)
-    if (std::ranges::find(kept, sentence) == kept.end()) kept.push_back(sentence);
-  return kept;
-}
-
 void add_deployment(const Replica& replica, Calibration& calibration) {
   const CalibratedDeployment deployment = identify(replica.plan());
   if (std::ranges::find(calibration.deployments, deployment) == calibration.deployments.end())
@@ -230,8 +224,8 @@ Calibration calibrate(const config::Inputs& inputs, const std::vector<std::strin
   check_labels(runs, scenario.engine, remarks);
   Calibration calibration =
       fit_to(replicate(std::move(runs), document, remarks, progress), threads, progress);
-  calibration.notes = each_once(remarks.notes);
-  calibration.warnings = each_once(remarks.warnings);
+  calibration.notes = without_repeats(remarks.notes);
+  calibration.warnings = without_repeats(remarks.warnings);
   return calibration;
 }
 

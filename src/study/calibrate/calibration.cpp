@@ -49,12 +49,6 @@ constexpr auto kLatencyNames = std::to_array<std::pair<const char*, Latency Cali
 /// Six digits keep the file small and are far finer than any measurement.
 Value brief(double number) { return Value::of_number(std::stod(fmt::format("{:.6g}", number))); }
 
-Value object_of(std::initializer_list<std::pair<const char*, Value>> members) {
-  Value object = Value::map();
-  for (const auto& [name, member] : members) object.set(name, member);
-  return object;
-}
-
 template <typename Item, typename Convert>
 Value list_of(const std::vector<Item>& items, Convert convert) {
   Value list = Value::list();

@@ -126,7 +126,7 @@ std::string verdict(const Capacity& capacity) {
 void write_answer(const Capacity& capacity, report::Page& page) {
   page.headline(verdict(capacity), capacity.highest ? Style::kStrong : Style::kAlert);
   page.gap();
-  add_list(page, "Warnings", warnings(capacity), Style::kAlert);
+  page.list("Warnings", warnings(capacity), Style::kAlert);
   page.gap();
   add_curve(capacity, page);
   page.gap();
@@ -145,7 +145,7 @@ void write_answer(const Capacity& capacity, report::Page& page) {
   page.entry("Timing", describe_trust(setup.trust));
   page.entry("Deployment", fmt::format("{} as {}", setup.model, layout(setup)));
   page.entry("Traffic", setup.traffic);
-  add_list(page, "Notes", setup.notes);
+  page.list("Notes", setup.notes);
 }
 
 std::string capacity_json(const Capacity& capacity, bool indented) {

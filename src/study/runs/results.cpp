@@ -83,9 +83,4 @@ void add_latencies(report::Page& page, const Outcome& outcome) {
   }
 }
 
-void add_list(report::Page& page, std::string_view label, const std::vector<std::string>& texts,
-              report::Page::Style style) {
-  for (const std::string& text : texts) page.entry(std::exchange(label, ""), text, style);
-}
-
 }  // namespace servecast::study

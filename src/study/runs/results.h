@@ -30,7 +30,5 @@ std::string describe_trust(const report::Trust& trust);
 
 /// The table of TTFT, TPOT and end-to-end time.
 void add_latencies(report::Page& page, const Outcome& outcome);
-void add_list(report::Page& page, std::string_view label, const std::vector<std::string>& texts,
-              report::Page::Style style = report::Page::Style::kStrong);
 
 }  // namespace servecast::study

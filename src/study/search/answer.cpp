@@ -312,8 +312,8 @@ void write_answer(const Recommendation& recommendation, Page& page) {
   page.headline(verdict(recommendation), has_best ? Style::kStrong : Style::kAlert);
   if (!recommendation.is_pareto()) add_winner(recommendation, page);
   page.gap();
-  if (!has_best) add_list(page, "Why", explanations(recommendation));
-  add_list(page, "Warnings", warnings(recommendation), Style::kAlert);
+  if (!has_best) page.list("Why", explanations(recommendation));
+  page.list("Warnings", warnings(recommendation), Style::kAlert);
   page.gap();
   if (has_best && !recommendation.is_pareto()) add_best(recommendation, page);
   if (has_best) add_ranking(recommendation, page);
@@ -323,7 +323,7 @@ void write_answer(const Recommendation& recommendation, Page& page) {
   if (shown == nullptr || !shown->scenario) return;
   page.entry("Timing", describe_trust(shown->setup.trust));
   page.entry("Traffic", shown->setup.traffic);
-  add_list(page, "Notes", shown->setup.notes);
+  page.list("Notes", shown->setup.notes);
 }
 
 }  // namespace servecast::study
