@@ -3,6 +3,7 @@ project(servecast VERSION 0.1.0 LANGUAGES CXX)
 
 option(SERVECAST_TESTS "Build the tests" OFF)
 option(SERVECAST_PYTHON "Build the Python module" OFF)
+option(SERVECAST_PGO "With gcc, optimize a release build by a training run" ON)
 option(SERVECAST_UNITY "Compile the sources of each directory as one file" ON)
 option(SERVECAST_WERROR "Treat warnings as errors" OFF)
 
@@ -50,14 +51,15 @@ if(SERVECAST_TESTS)
   add_subdirectory(tests/fuzz)
 endif()
 
-# A pass is many small calls among these. The rest would only take longer to link.
-set_target_properties(servecast_kv servecast_engine servecast_cluster servecast
-                      PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
-
 configure_file(cmake/servecast-hub.in servecast-hub @ONLY USE_SOURCE_PERMISSIONS)
 configure_file(cmake/servecast-python.in servecast-python @ONLY USE_SOURCE_PERMISSIONS)
 if(SERVECAST_PYTHON)
   add_subdirectory(python)
   configure_file(cmake/servecast-ray.in servecast-ray @ONLY USE_SOURCE_PERMISSIONS)
   include(cmake/Wheel.cmake)
+endif()
+
+if(SERVECAST_PGO AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_BUILD_TYPE STREQUAL "Release"
+   AND NOT CMAKE_CROSSCOMPILING)
+  include(cmake/ProfileGuided.cmake)
 endif()

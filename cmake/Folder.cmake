@@ -34,8 +34,7 @@ function(servecast_tests name)
     target_link_libraries(test_${name} PRIVATE $<TARGET_NAME_IF_EXISTS:servecast_${name}>
                           deps::gtest ${ARGN})
     set_target_properties(test_${name} PROPERTIES
-                          RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests"
-                          INTERPROCEDURAL_OPTIMIZATION OFF)
+                          RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
     # Optimizing test bodies takes longer than running them.
     target_compile_options(test_${name} PRIVATE -O0)
     add_test(NAME ${name} COMMAND test_${name})

@@ -6,9 +6,11 @@ target_link_libraries(servecast_cli PUBLIC servecast_study deps::nlohmann_json
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" *.cpp)
 list(REMOVE_ITEM sources ${shared})
-add_executable(servecast ${sources})
-servecast_unite(servecast)
-target_link_libraries(servecast PRIVATE servecast_cli)
+add_library(servecast_commands OBJECT ${sources})
+servecast_unite(servecast_commands)
+target_link_libraries(servecast_commands PRIVATE servecast_cli)
+add_executable(servecast)
+target_link_libraries(servecast PRIVATE servecast_commands servecast_cli)
 
 file(GLOB live_sources CONFIGURE_DEPENDS live/*.cpp)
 add_executable(servecast-live ${live_sources})

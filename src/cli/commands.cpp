@@ -50,7 +50,7 @@ void run_program(int argc, char** argv) {
     if (argc > 1 && argv[1] == entry.name) become_live(argv);
     commands.push_back(entry);
   }
-  prefer_huge_pages();
+  keep_freed_memory();
   run_command_line(argc, argv, commands);
 }
 

@@ -2,8 +2,8 @@
 
 namespace servecast::cli {
 
-/// Asks for huge pages under the heap. In a virtual machine a fault on a small page takes longer
-/// than the work done on it, and a huge page saves 511 of them. It is only advice to the system.
-void prefer_huge_pages();
+/// Has malloc reuse what is freed. A page given back must be faulted in again, which in a virtual
+/// machine costs as much as simulating a request.
+void keep_freed_memory();
 
 }  // namespace servecast::cli

@@ -15,7 +15,7 @@ namespace servecast::workload {
 namespace {
 
 constexpr std::int64_t kNoParent = -1;
-constexpr TableStyle kStyle{
+constexpr TableStyle kBailianStyle{
     .time_unit = TimeUnit::kSeconds, .block_size = 16, .keeps_times = true, .reads_links = true};
 
 std::int64_t id_in(const io::Row& row, std::string_view name, std::int64_t least) {
@@ -28,7 +28,7 @@ class BailianReader final : public FormatReader {
   explicit BailianReader(Reading& reading) : reading_(reading) {}
 
   void read(TraceFile& file) override {
-    TableReader table(kStyle, reading_);
+    TableReader table(kBailianStyle, reading_);
     file.each_row([&](const io::Row& row, RowPlace place) {
       const std::int64_t id = id_in(row, "chat_id", 0);
       const std::int64_t parent = id_in(row, "parent_chat_id", kNoParent);

@@ -16,7 +16,8 @@ namespace servecast::workload {
 namespace {
 
 constexpr std::string_view kGraphSchema = "dynamo.agentic_mooncake";
-constexpr TableStyle kStyle{.doubts_time_unit = true, .reads_links = true, .only_session_id = true};
+constexpr TableStyle kAgenticStyle{
+    .doubts_time_unit = true, .reads_links = true, .only_session_id = true};
 
 bool is_header(const io::Row& row) {
   const io::Field* schema = row.find("schema");
@@ -46,7 +47,7 @@ class AgenticMooncakeReader final : public FormatReader {
       }
       if (!has_header_ && (row.find("dependencies") || row.find("not_before_ms")))
         throw io::BadRow("the row is of version 2, but the file does not start with its header");
-      if (!table) table.emplace(kStyle, as_mooncake);
+      if (!table) table.emplace(kAgenticStyle, as_mooncake);
       if (const auto parsed = table->parse(row, place))
         read_request(row, table->columns(), *parsed);
     });
