@@ -17,6 +17,7 @@ namespace {
 constexpr Duration kLeastReactionTime = std::chrono::milliseconds(10);
 /// Fewer arrivals in a window take less time than handing them to another thread.
 constexpr std::size_t kArrivalsForThreads = 48;
+constexpr std::size_t kWidestStripe = 16;
 constexpr std::size_t kArrivalsPerProgress = 1024;
 
 class ReplayApart {
@@ -27,14 +28,18 @@ class ReplayApart {
     const auto workers = static_cast<std::uint32_t>(std::exchange(deployment.serving.workers, 1));
     const std::size_t lanes = std::min<std::size_t>(options.threads, workers);
     const workload::Composer composer = workload.leave_composing();
-    for (std::size_t lane = 0; lane < lanes; ++lane) {
-      const std::size_t count = workers * (lane + 1) / lanes - seats_.size();
-      WorkerLane& own = *lanes_.emplace_back(std::make_unique<WorkerLane>(tree, composer, count));
-      for (std::uint32_t place = 0; place < count; ++place) {
-        const Share share{static_cast<std::uint32_t>(seats_.size()), workers};
-        Cluster& cluster = own.add(deployment, options.observer_of(share, lane), share);
-        seats_.push_back({&own, place, &cluster});
-      }
+    for (std::size_t lane = 0; lane < lanes; ++lane)
+      lanes_.push_back(std::make_unique<WorkerLane>(tree, composer));
+    // A window's requests go to a run of workers, which every lane should have a part of. But
+    // neighbours write neighbouring records, and two threads should seldom share a cache line.
+    const std::size_t stripe = std::clamp<std::size_t>(workers / lanes, 1, kWidestStripe);
+    for (std::uint32_t worker = 0; worker < workers; ++worker) {
+      const std::size_t lane = worker / stripe % lanes;
+      const Share share{worker, workers};
+      WorkerLane& own = *lanes_[lane];
+      const std::uint32_t place = own.size();
+      seats_.push_back(
+          {&own, place, &own.add(deployment, options.observer_of(share, lane), share)});
     }
   }
 

@@ -5,13 +5,12 @@
 
 namespace servecast::cluster {
 
-WorkerLane::WorkerLane(workload::PrefixTree& tree, workload::Composer composer, std::size_t workers)
-    : tree_(workload::PrefixTree::borrow(tree)), composer_(std::move(composer)), events_(workers) {
-  members_.reserve(workers);
-}
+WorkerLane::WorkerLane(workload::PrefixTree& tree, workload::Composer composer)
+    : tree_(workload::PrefixTree::borrow(tree)), composer_(std::move(composer)), events_(1) {}
 
 Cluster& WorkerLane::add(const Deployment& deployment, Observer& observer, Share share) {
   Member& member = members_.emplace_back(Member{share});
+  events_.grow(members_.size());
   if (composer_) member.own_tree = std::make_unique<workload::PrefixTree>();
   member.cluster =
       std::make_unique<Cluster>(deployment, composer_ ? *member.own_tree : tree_, observer, share);

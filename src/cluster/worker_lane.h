@@ -15,8 +15,9 @@ namespace servecast::cluster {
 class alignas(64) WorkerLane {
  public:
   /// With a `composer`, each worker keeps its prompts in a tree of its own, and not in `tree`.
-  WorkerLane(workload::PrefixTree& tree, workload::Composer composer, std::size_t workers);
+  WorkerLane(workload::PrefixTree& tree, workload::Composer composer);
 
+  std::uint32_t size() const { return members_.size(); }
   /// `deployment` has one worker.
   Cluster& add(const Deployment& deployment, Observer& observer, Share share);
   /// Gives its `worker`-th a request, no earlier than the last or the end of the last window.

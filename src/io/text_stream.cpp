@@ -15,6 +15,8 @@ namespace servecast::io {
 namespace {
 
 constexpr std::size_t kWindowBytes = std::size_t{64} << 10;
+// Room that is not read into costs nothing, but growing step by step copies a long row many times.
+constexpr std::size_t kLongRowBytes = 16 * kMiB;
 // Reads of at least twice this size bypass zlib's own buffer.
 constexpr unsigned kZlibBufferBytes = 16U << 10;
 // So little does no harm, however well it was compressed.
@@ -76,7 +78,7 @@ void TextStream::make_room(std::int64_t line) {
   if (end_ >= kMaxRowBytes)
     fail_run("{}:{}: a row is over the limit of {} MiB; write one row a line",
              printable(input_.name), line, kMaxRowBytes / kMiB);
-  grow(2 * capacity_);
+  grow(std::max(2 * capacity_, kLongRowBytes));
 }
 
 // A vector would clear the new pages and copy the old, which costs as much as parsing a long row.
