@@ -45,6 +45,6 @@ def play(draw: random.Random, number: int) -> Entry:
     return {**keys, "requests": entries}
 
 
-def write(path: Path) -> None:
+def write(path: Path, plays: int = PLAYS) -> None:
     draw = random.Random(1)
-    path.write_text("".join(json.dumps(play(draw, number)) + "\n" for number in range(PLAYS)))
+    path.write_text("".join(json.dumps(play(draw, number)) + "\n" for number in range(plays)))

@@ -16,9 +16,9 @@ SYSTEM_PROMPTS = 8
 Row = tuple[int, int, int, list[int]]
 
 
-def chat(draw: random.Random, new_ids: Iterator[int]) -> Iterator[Row]:
+def chat(draw: random.Random, new_ids: Iterator[int], hours: int) -> Iterator[Row]:
     """Each turn repeats the whole blocks of the one before."""
-    time_ms = draw.uniform(0, HOUR_MS)
+    time_ms = draw.uniform(0, hours * HOUR_MS)
     history = [draw.randrange(SYSTEM_PROMPTS)]
     prompt = BLOCK_TOKENS + int(draw.lognormvariate(8.3, 1))
     for _ in range(draw.randint(1, 5)):
@@ -33,9 +33,9 @@ def chat(draw: random.Random, new_ids: Iterator[int]) -> Iterator[Row]:
         time_ms += draw.uniform(15_000, 90_000)
 
 
-def write(path: Path) -> None:
+def write(path: Path, hours: int = 1) -> None:
     draw = random.Random(1)
     new_ids = itertools.count(SYSTEM_PROMPTS)
-    rows = sorted(row for _ in range(CHATS) for row in chat(draw, new_ids))
+    rows = sorted(row for _ in range(hours * CHATS) for row in chat(draw, new_ids, hours))
     keys = ("timestamp", "input_length", "output_length", "hash_ids")
     path.write_text("".join(json.dumps(dict(zip(keys, row, strict=True))) + "\n" for row in rows))

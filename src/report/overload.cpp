@@ -78,8 +78,7 @@ bool keeps_growing(const Backlog& backlog, std::int64_t arrivals) {
   return beyond_chance && not_draining && not_a_late_burst;
 }
 
-/// The rates from `since` on. Service counts until the backlog has been worked off; the requests
-/// under way at first make up for the batches that are not full at last.
+/// The rates from `since` on. Service counts until the backlog has been worked off.
 Overload measure_rates(const RunRecord& record, Time since, Time last_start) {
   std::int64_t arrivals = 0;
   Time worked_off = last_start;
@@ -89,11 +88,16 @@ Overload measure_rates(const RunRecord& record, Time since, Time last_start) {
     ++arrivals;
     worked_off = std::max(worked_off, request.end == kNever ? record.end : request.end);
   }
-  const auto served = std::ranges::count_if(record.requests, [&](const RequestRecord& request) {
-    return request.completed() && request.end > since && request.end <= worked_off;
-  });
-  return {.offered_rps = 1000.0 * arrivals / to_ms(last_start - since),
-          .sustained_rps = 1000.0 * served / to_ms(worked_off - since)};
+  const auto served_rps = [&](Time from) {
+    const auto served = std::ranges::count_if(record.requests, [&](const RequestRecord& request) {
+      return request.completed() && request.arrival >= from && request.end <= worked_off;
+    });
+    return 1000.0 * served / to_ms(worked_off - from);
+  };
+  // Both fall short: one by the batches under way at `since`, the other by any quiet start.
+  return {
+      .offered_rps = 1000.0 * arrivals / to_ms(last_start - since),
+      .sustained_rps = std::max(served_rps(since), served_rps(record.requests.front().arrival))};
 }
 
 void locate_in_stages(const RunRecord& record, Time now, Overload& overload) {

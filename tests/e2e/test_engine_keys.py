@@ -1,6 +1,7 @@
 """Each engine's keys reach the engine, and move results the way that they should."""
 
 import json
+import re
 
 import pytest
 
@@ -149,6 +150,16 @@ def test_an_overloaded_split_names_its_limit(servecast, backend, replicas, speed
     )
     assert result["overloaded"]
     assert f"of the run. {limit} " in result["warnings"][0]
+
+
+@pytest.mark.parametrize("rate", [12, 16])
+def test_the_rate_sustained_lies_between_those_served_and_offered(servecast, rate):
+    """At 12, the queue forms only just before the last arrival."""
+    fleet = ["--model", "Qwen/Qwen3-32B", "--hardware", "h200", "--replicas", 3]
+    traffic = ["--isl", 2000, "--osl", 300, "--requests", 500, "--rate", rate]
+    result = summary(servecast, fleet + traffic)
+    sustained = float(re.search(r"sustains about ([\d.]+)", result["warnings"][0])[1])
+    assert 0.99 * result["request_throughput_rps"] < sustained < rate
 
 
 @pytest.mark.parametrize(
