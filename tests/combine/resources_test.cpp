@@ -1,11 +1,15 @@
 #include <gtest/gtest.h>
 
 #include <chrono>
+#include <filesystem>
+#include <fstream>
+#include <string>
 #include <thread>
 #include <vector>
 
 #include "base/error.h"
 #include "combine/keys.h"
+#include "study/runs/cgroup.h"
 #include "study/runs/memory_budget.h"
 #include "study/runs/runner.h"
 
@@ -40,6 +44,26 @@ TEST(Resources, EachMemoryKeyCanStopARun) {
   EXPECT_TRUE(stops("reserve_memory_fraction", "1"));
   EXPECT_TRUE(stops("available_memory_fraction", "0.00001"));
   EXPECT_EQ(held.back(), 1);
+}
+
+TEST(Resources, AContainersLimitIsTheLeastOfItsGroups) {
+  const std::string root = ::testing::TempDir() + "servecast-cgroups";
+  std::filesystem::remove_all(root);
+  const auto write = [&](const std::string& path, const char* text) {
+    std::filesystem::create_directories(std::filesystem::path(root + path).parent_path());
+    std::ofstream(root + path) << text;
+  };
+  write("/proc/self/cgroup", "0::/slurm/job_7/step_0\n");
+  write("/sys/fs/cgroup/slurm/job_7/step_0/memory.max", "max\n");
+  EXPECT_EQ(study::cgroup_memory_limit(root), std::nullopt);
+  write("/sys/fs/cgroup/slurm/job_7/memory.max", "4000000000\n");
+  write("/sys/fs/cgroup/slurm/memory.max", "9000000000\n");
+  EXPECT_EQ(study::cgroup_memory_limit(root), 4e9);
+
+  write("/proc/self/cgroup", "5:cpu,cpuacct:/docker/ab\n4:memory:/docker/ab\n0::/\n");
+  write("/sys/fs/cgroup/memory/memory.limit_in_bytes", "2000000000\n");
+  EXPECT_EQ(study::cgroup_memory_limit(root), 2e9);
+  std::filesystem::remove_all(root);
 }
 
 }  // namespace

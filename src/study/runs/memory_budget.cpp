@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "config/field.h"
+#include "study/runs/cgroup.h"
 
 namespace servecast::study {
 namespace {
@@ -42,9 +43,11 @@ class MemoryBudget {
       const double reserve = std::max(setting("reserve_memory_gb").value_or(0),
                                       setting("reserve_memory_fraction").value_or(0) *
                                           gigabytes_in("/proc/meminfo", "MemTotal:"));
-      const double spare =
-          std::min(setting("available_memory_fraction").value_or(1) * usable, usable - reserve);
+      const double share = setting("available_memory_fraction").value_or(1);
+      const double spare = std::min(share * usable, usable - reserve);
       if (held > spare) refuse(std::max(spare, kAlwaysAllowedGb), "this machine can spare");
+      if (const auto bytes = cgroup_memory_limit(); bytes && held > share * *bytes / 1e9)
+        refuse(share * *bytes / 1e9, "its container can spare");
     }
   }
 
