@@ -16,7 +16,9 @@ Cluster::Cluster(const Deployment& deployment, workload::PrefixTree& tree, Obser
       ledger_(tree, observer, share),
       tiers_(tree, deployment.machinery.make_tier_pool, instant_.now),
       serving_(deployment.serving, tree, deployment.machinery, instant_, tiers_, observer),
-      has_stages_(deployment.has_stages()) {
+      has_stages_(deployment.has_stages()),
+      decode_shares_host_(deployment.prefill && deployment.serving.offload &&
+                          deployment.serving.offload->host.shared) {
   observer.on_start(tree, instant_.now);
   tiers_.tell([this](const kv::Job& job) { observer_.on_tier_job(job, instant_.now); });
   if (deployment.encoders) encoders_ = std::make_unique<Encoders>(*deployment.encoders);
@@ -173,7 +175,10 @@ Time Cluster::next_stage_end() const {
 void Cluster::start_passes() {
   if (encoders_) encoders_->start_batches(instant_.now);
   if (prefill_) prefill_->start_passes();
-  if (serving_.has_due_plans()) serving_.start_passes();
+  if (!serving_.has_due_plans()) return;
+  if (decode_shares_host_) [[unlikely]]
+    handoffs_->start_decode_passes();
+  serving_.start_passes();
 }
 
 // It has the last word of an instant, even after observers.

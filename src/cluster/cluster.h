@@ -100,6 +100,7 @@ class Cluster {
   std::unique_ptr<Encoders> encoders_;
   std::unique_ptr<Supervisor> supervisor_;  // if workers can change
   bool has_stages_;
+  bool decode_shares_host_;
   /// Those that wait at the router of an aggregated pool.
   std::unordered_map<workload::RequestId, workload::Request> queued_;
   Time survey_at_{};  // the next time that the observer wants

@@ -66,6 +66,18 @@ void Handoffs::on_decode_pass(std::uint32_t worker) {
     reserve({worker, static_cast<std::uint16_t>(dp_rank)});
 }
 
+void Handoffs::start_decode_passes() {
+  const std::vector<std::uint32_t> due = decode_.due_workers();
+  decode_.start_passes();
+  for (const std::uint32_t worker : due) {
+    if (!decode_.worker(worker).is_up() || decode_.worker(worker).has_passes()) continue;
+    for (int dp_rank = 0; dp_rank < decode_.engine().attention_dp; ++dp_rank) {
+      const routing::Target rank{worker, static_cast<std::uint16_t>(dp_rank)};
+      if (decode_.scheduler(rank).reservations_stalled() && decode_.wake(worker)) reserve(rank);
+    }
+  }
+}
+
 void Handoffs::advance() {
   if (links_.next_end() == instant_.now) {
     for (const workload::RequestId id : links_.finish()) {

@@ -29,6 +29,9 @@ class Handoffs {
   void cancel(workload::RequestId id);
   void on_prefill_pass(std::uint32_t worker, std::span<const engine::Pass> passes);
   void on_decode_pass(std::uint32_t worker);
+  /// A plan that notices the end of a store to a shared host frees that store's blocks. If it
+  /// starts no pass, reservations are tried again here, and their workers are due once more.
+  void start_decode_passes();
   /// A replica of `pool` has stopped. Returns the requests that so cannot reach a decode rank; the
   /// caller ends or retries them, once the other side has let go and it `has` them no more.
   std::vector<workload::RequestId> lose(const Pool& pool, std::uint32_t replica);

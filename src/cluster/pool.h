@@ -78,6 +78,7 @@ class Pool {
   bool wake(std::uint32_t index);
 
   bool has_due_plans() const { return !due_.empty(); }
+  const std::vector<std::uint32_t>& due_workers() const { return due_; }
   Time next_pass_end() const { return events_.next_time(); }
   void start_passes();
   /// Ends the passes that are due, calling `on_end(worker, passes by rank)` for each.
