@@ -65,10 +65,10 @@ void Foresight::foresee(const VisitLog& log, PoolSettings& pool) {
   const std::size_t which = pool_of(pool.engine.role);
   std::vector<Future::Place>& places = places_[which];
   places.resize(log.entries_.size());
-  std::vector<std::vector<Future::Visit>> visits(static_cast<std::size_t>(pool.workers) *
-                                                 pool.engine.attention_dp);
+  std::vector<std::vector<Future::Visit>> visits;  // by rank
   const auto add = [&](workload::RequestId id, std::uint32_t rank) {
     if (places[id].visit != Future::kNoVisit) return;
+    if (rank >= visits.size()) visits.resize(rank + 1);
     places[id] = {rank, static_cast<Future::VisitId>(visits[rank].size())};
     const VisitLog::Entry& entry = log.entries_[id];
     visits[rank].push_back(visit(entry.request, entry.generated, pool.engine.role));

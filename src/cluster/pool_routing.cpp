@@ -96,7 +96,8 @@ Placement Pool::place(const Request& request) {
   call.is_retry = request.is_retry;
   // What `belady` knows holds only if requests return to the ranks of its first run.
   if (const kv::Future* future = engine_.eviction.future)
-    call.target = future->rank_of(request.id).value_or(routing::kNoTarget);
+    if (const auto rank = future->rank_of(request.id); rank && router_->is_open(*rank))
+      call.target = *rank;
   if (feed_) {
     const Tokens shared = request.output_is_shared ? request.tokens.length : request.prompt_tokens;
     feed_->expect(request.id, shared / engine_.block_size, call.session);

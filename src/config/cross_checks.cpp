@@ -1,7 +1,12 @@
 #include "config/cross_checks.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/spelling.h"
+#include "config/field.h"
 
 namespace servecast::config {
 namespace {
@@ -91,11 +96,16 @@ void check_engine(const Scenario& scenario) {
   }
 }
 
-void check_sla(const Scenario& scenario) {
-  const Sla& sla = scenario.sla;
-  if (sla.e2e_ms && (sla.ttft_ms || sla.itl_ms))
-    fail_usage("{} excludes ttft_ms and itl_ms; give either kind of limit",
-               scenario.where("evaluation.sla.e2e_ms"));
+void warn_of_timeouts(Scenario& scenario) {
+  const auto resources = std::ranges::find(sections(), "execution.resources.", &Section::prefix);
+  for (const Field& field : resources->fields) {
+    if (!field.path.ends_with("_timeout_seconds")) continue;
+    const std::string key = fmt::format("{}{}", resources->prefix, field.path);
+    const Value* written = scenario.written.find_path(key);
+    if (written && written->as_number() != field.default_value().as_number())
+      scenario.warnings.push_back(scenario.where(key) +
+                                  " has no effect: servecast starts no process to supervise");
+  }
 }
 
 }  // namespace servecast::config

@@ -17,6 +17,7 @@ void check_tiers(const Scenario& scenario, const Worker& worker);
 /// section in a file, none of the three is supplied.
 void settle_traffic(Scenario& scenario, bool is_whole);
 
-void check_sla(const Scenario& scenario);
+/// AISimulate's files set those of `execution.resources`, so they are no error.
+void warn_of_timeouts(Scenario& scenario);
 
 }  // namespace servecast::config

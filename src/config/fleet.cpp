@@ -13,16 +13,6 @@
 namespace servecast::config {
 namespace {
 
-/// `belady` learns the future from a first run, in which each request visits one rank once.
-void refuse_belady(const Scenario& scenario, std::string_view what) {
-  for (const Worker& worker : scenario.engine.workers) {
-    if (worker.kv_cache.eviction_policy == EvictionPolicy::kBelady)
-      fail_usage(
-          "{} is belady, which needs the same workers throughout; choose another, or remove {}",
-          scenario.where(worker.key("kv_cache.eviction_policy")), what);
-  }
-}
-
 void settle_fault(const Scenario& scenario, std::size_t index, Fault& fault) {
   const auto where = [&](std::string_view key) {
     return where_in_list(scenario, "faults", index, key);
@@ -46,7 +36,6 @@ void settle_fault(const Scenario& scenario, std::size_t index, Fault& fault) {
   if (fault.duration_seconds && !fault.slowdown)
     fail_usage("{} applies only to a slowdown; a loss lasts for down_seconds",
                where("duration_seconds"));
-  if (fault.down_seconds) refuse_belady(scenario, "the fault with down_seconds");
 }
 
 bool is_in_use(const Scenario& scenario, std::string_view key) {
@@ -120,9 +109,7 @@ void check_planner(Scenario& scenario) {
     fail_usage("{} must be a square, such as 4, 16 or 64",
                scenario.where("planner.fpm_sample_bucket_size"));
   warn_of_unused_keys(scenario);
-  if (!planner.is_enabled()) return;
-  refuse_belady(scenario, "the planner");
-  if (planner.target == PlannerTarget::kSla) check_sla_target(scenario);
+  if (planner.is_enabled() && planner.target == PlannerTarget::kSla) check_sla_target(scenario);
 }
 
 }  // namespace servecast::config

@@ -62,9 +62,9 @@ void settle(Scenario& scenario, bool traffic_is_whole) {
   settle_traffic(scenario, traffic_is_whole);
   check_agents(scenario);
   check_router(scenario);
-  check_sla(scenario);
   settle_faults(scenario);
   check_planner(scenario);
+  warn_of_timeouts(scenario);
 }
 
 }  // namespace

@@ -34,8 +34,6 @@ void settle_class(const Scenario& scenario, RequestClass& named, std::size_t ind
   const std::vector<RequestClass>& classes = scenario.traffic.classes;
   if (&*std::ranges::find(classes, named.name, &RequestClass::name) != &named)
     fail_usage("{} is {}, as is an earlier one", where("name"), printable(named.name));
-  if (named.sla && named.sla->e2e_ms && (named.sla->ttft_ms || named.sla->itl_ms))
-    fail_usage("{} excludes ttft_ms and itl_ms; give either kind of limit", where("sla.e2e_ms"));
   const auto settle = [&](const std::optional<Distribution>& distribution,
                           std::optional<Tokens>& mean, Tokens of_source, std::string_view key) {
     if (!distribution) return;

@@ -29,6 +29,7 @@ class Router {
   std::optional<Learning> learning() const { return policy_->learning(); }
   CacheIndex& index() { return index_; }
   const Load& load(TargetId target) const { return bookings_.loads()[target]; }
+  bool is_open(TargetId target) const;
   std::size_t waiting() const { return queue_.size() + held_.size(); }
 
   /// A target starts to take requests: a new one, or one that was closed or lost.
@@ -60,7 +61,6 @@ class Router {
   /// Why a request cannot be placed now, if it cannot.
   enum class Block : std::uint8_t { kNone, kBusy, kOverloaded };
 
-  bool is_open(TargetId target) const;
   bool is_overloaded(const Load& load) const;
   bool is_in(Lane lane, TargetId target) const;
   Lane lane_of(const Call& call, Time now);

@@ -154,7 +154,6 @@ TEST(Keys, MustHaveTheirTypeAndLimits) {
 TEST(Keys, MustAgree) {
   EXPECT_THAT(error_with({kPool + "timing={type: fixed, prefill_ms: 1}"}),
               HasSubstr("decode_ms is required"));
-  EXPECT_THAT(error_with({"evaluation.sla={e2e_ms: 1, itl_ms: 1}"}), HasSubstr("excludes"));
   EXPECT_THAT(error_with({"traffic.stop={requests: 1, requests_per_load_unit: 1}"}),
               HasSubstr("exactly one"));
   EXPECT_THAT(error_with({kPool + "kv_cache.capacity.type=fixed"}), HasSubstr("exactly one"));

@@ -133,6 +133,22 @@ def test_a_worker_is_paid_for_while_it_starts(predict, servecast):
     assert "on a mean of 2.13 GPUs" in done.text
 
 
+def test_belady_runs_through_losses_and_on_workers_that_the_planner_adds(predict):
+    belady = "--set=engine.workers.aggregated.kv_cache.eviction_policy=belady"
+    done = predict([row(0, 20), row(200), row(2000)], belady, faults=LOSS)
+    assert column(done, "decode_worker_idx") == [1, 1, 0]
+    rows = [*BUSY, row(23000), row(23000)]
+    done = predict(rows, belady, replicas=1, planner=LATENCY)
+    assert sorted(column(done, "decode_worker_idx")[1:]) == [0, 1, 2]
+
+
+def test_a_request_is_good_within_all_three_limits(predict):
+    rows = [row(0, 3), row(1000, 20)]  # 60 and 230 ms long
+    for ttft_ms, good in ((50, 1), (30, 0)):
+        done = predict(rows, evaluation={"sla": {"ttft_ms": ttft_ms, "itl_ms": 11, "e2e_ms": 100}})
+        assert done.report["goodput_completed_requests"] == good
+
+
 def test_a_busy_worker_drains_and_takes_no_more(predict):
     done = predict([row(0), row(0, 700), row(6000), row(6000)], planner={"policy": "enabled"})
     end = column(done, "terminal_time_ms")[1] / 1000

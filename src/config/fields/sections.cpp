@@ -15,13 +15,11 @@ constexpr auto kSla = std::to_array<Field>({
         .into(kAt<&Sla::ttft_ms>),
     positive("itl_ms", kMaxMs, "Limit on a request's mean time between tokens.")
         .into(kAt<&Sla::itl_ms>),
-    positive("e2e_ms", kMaxMs, "Limit on a request's whole time. It excludes the other two.")
-        .into(kAt<&Sla::e2e_ms>),
+    positive("e2e_ms", kMaxMs, "Limit on a request's whole time.").into(kAt<&Sla::e2e_ms>),
 });
 
 constexpr auto kResources = std::to_array<Field>({
-    positive("cpu_limit", 1e6,
-             "Most CPUs for searches, comparisons and --explain. One run is one thread.")
+    positive("cpu_limit", 1e6, "Most threads that simulate at once. It changes no result.")
         .or_word("auto"),
     positive("initialization_timeout_seconds", kMaxSeconds,
              "Has nothing to act on: there is no supervised process to start.")
@@ -35,7 +33,8 @@ constexpr auto kResources = std::to_array<Field>({
     number("reserve_memory_gb", 0, 1e9, "Memory left to others.").by_default("1"),
     number("reserve_memory_fraction", 0, 1, "Share of the machine's memory left to others.")
         .by_default("0"),
-    positive("available_memory_fraction", 1, "Share of free memory that may be used.")
+    positive("available_memory_fraction", 1,
+             "Share of free memory, and of a container's limit, that may be used.")
         .by_default("0.9"),
 });
 

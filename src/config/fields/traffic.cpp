@@ -109,8 +109,7 @@ constexpr auto kClassSla = std::to_array<Field>({
     positive("ttft_ms", kMaxMs, "Limit on the time to first token.").into(kIn<&ClassSla::ttft_ms>),
     positive("itl_ms", kMaxMs, "Limit on the mean time between tokens.")
         .into(kIn<&ClassSla::itl_ms>),
-    positive("e2e_ms", kMaxMs, "Limit on the whole request, in place of those two.")
-        .into(kIn<&ClassSla::e2e_ms>),
+    positive("e2e_ms", kMaxMs, "Limit on the whole request.").into(kIn<&ClassSla::e2e_ms>),
 });
 
 constexpr auto kClass = std::to_array<Field>({

@@ -22,8 +22,10 @@ class Belady final : public Policy {
       : future_(future), rank_(rank), is_over_(future.visit_count(rank)) {}
 
   void appraise(const Tenant& tenant, const BlockRange& blocks, Appraisal& appraisal) override {
-    for (const VisitId ended : future_.ended(rank_)) end(ended, appraisal);
-    future_.ended(rank_).clear();
+    if (!is_over_.empty()) {
+      for (const VisitId ended : future_.ended(rank_)) end(ended, appraisal);
+      future_.ended(rank_).clear();
+    }
     const VisitId visit = future_.visit_of(rank_, tenant.request);
     if (visit == Future::kNoVisit) {
       appraisal.add(blocks.end, kUnforeseen);

@@ -49,7 +49,10 @@ class Future {
   VisitId visit_of(std::uint32_t rank, workload::RequestId id) const {
     return rank_of(id) == rank ? places_[id].visit : kNoVisit;
   }
-  std::size_t visit_count(std::uint32_t rank) const { return ranks_[rank].reuses.size(); }
+  /// None for a rank that the first run left idle, or never started.
+  std::size_t visit_count(std::uint32_t rank) const {
+    return rank < ranks_.size() ? ranks_[rank].reuses.size() : 0;
+  }
   /// They cover any number of blocks.
   std::span<const Reuse> reuses(std::uint32_t rank, VisitId visit) const {
     return ranks_[rank].reuses[visit];
