@@ -10,15 +10,20 @@ figures:
   traffic.classes.sla.e2e_ms: goodput_completed_requests
   evaluation.slo: slo_met
   evaluation.gpu_price: dollars_per_million_tokens
-  router.enable_session_prefix_index: session_overlap_blocks
+  router.enable_session_prefix_index: session_held_blocks
+  engine.workers.ROLE.kv_cache.state_cache.indexer_cache_dtype: kv_bytes_per_token
   traffic.load.agentic_profile.cancel_drain_seconds: cancel_drain_deadline_ms
 
 # It states or demands something, and a run of which that is not true is refused.
 checks:
   engine.afd.combined_with_pd:
   engine.strict_provenance:
+  engine.fallback_policy:
+  engine.workers.ROLE.timing.fallback_policy:
+  engine.workers.ROLE.kv_cache.capacity.type:
   engine.workers.ROLE.frontend.measured_for:
   engine.workers.encoder.frontend.measured_for:
+  router.policy_classes.name:
   router.thompson_nat.infrastructure.block_size:
   traffic.source.skip_bad_rows:
 
@@ -56,10 +61,3 @@ tested_by:
   optimizer.parallelism: *search
   optimizer.candidate_timeout_seconds: *search
   optimizer.seed: *search
-
-# Witnesses that chance seldom draws, as the key must otherwise change along with others.
-scenarios:
-  engine.mode: {engine: {model: Qwen/Qwen3-8B, hardware: h200, mode: aggregated}}
-  traffic.source.type:
-    engine: {model: Qwen/Qwen3-8B, hardware: h200}
-    traffic: {source: {type: synthetic}}

@@ -1,6 +1,7 @@
 // Every key needs a witness: a scenario in which changing it alone changes the results.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -46,10 +47,39 @@ bool warns_of(const report::Prediction& prediction, const Key& key) {
   });
 }
 
-/// Knows from effects.yaml what each key is meant to change.
-class Witnesses {
+/// The keys that have not yet been seen to do what effects.yaml expects of them.
+class UnprovenKeys {
  public:
-  bool is_tested_elsewhere(const Key& key) const { return listed("tested_by", key) != nullptr; }
+  UnprovenKeys() {
+    std::erase_if(keys_, [&](const Key* key) {
+      return key->field->support == Field::Support::kNotYet || listed("tested_by", *key);
+    });
+  }
+
+  const std::vector<const Key*>& keys() const { return keys_; }
+
+  /// Removes the keys of which `document` is a witness, and returns their paths. With a list of
+  /// paths, it tries only those.
+  std::vector<std::string> prove(Value document, const Value* only = nullptr) {
+    const auto is_tried = [&](const Key* key) {
+      return (!only || std::ranges::count(only->items, key->path, &Value::text) > 0) &&
+             !find_all(document, key->path).empty();
+    };
+    if (std::ranges::none_of(keys_, is_tried)) return {};
+    const std::optional<report::Prediction> before = try_predict(document);
+    std::vector<std::string> proven;
+    std::erase_if(keys_, [&](const Key* key) {
+      const bool shows = before && is_tried(key) && shows_effect(*key, document, *before);
+      if (shows) proven.push_back(key->path);
+      return shows;
+    });
+    return proven;
+  }
+
+ private:
+  const Value* listed(std::string_view table, const Key& key) const {
+    return effects_.find(table)->find(key.path);
+  }
 
   /// Tries the key's other values, wherever `document` gives it.
   bool shows_effect(const Key& key, Value& document, const report::Prediction& before) const {
@@ -67,20 +97,6 @@ class Witnesses {
     return false;
   }
 
-  bool has_stored_witness(const Key& key) const {
-    const Value* written = listed("scenarios", key);
-    const Value* seed = seeds_.find(key.path);
-    if (!written && !seed) return false;
-    Value document = written ? *written : draw_scenario(seed->integer);
-    const std::optional<report::Prediction> before = try_predict(document);
-    return before && shows_effect(key, document, *before);
-  }
-
- private:
-  const Value* listed(std::string_view table, const Key& key) const {
-    return effects_.find(table)->find(key.path);
-  }
-
   bool differs(const Key& key, const report::Prediction& before,
                const std::optional<report::Prediction>& after) const {
     if (listed("checks", key)) return !after;
@@ -92,24 +108,8 @@ class Witnesses {
   }
 
   Value effects_ = read_test_data("effects.yaml");
-  Value seeds_ = read_test_data("witnesses.yaml");
+  std::vector<const Key*> keys_ = leaf_keys();
 };
-
-/// Prints a line of witnesses.yaml for each key that a scenario shows, and removes that key.
-void search_for_witnesses(const Witnesses& witnesses, std::vector<const Key*>& keys) {
-  const auto [first, count] = testing::chosen_seeds(20'000);
-  for (std::uint64_t seed = first; seed < first + count && !keys.empty(); ++seed) {
-    Value document = draw_scenario(seed);
-    const auto is_given = [&](const Key* key) { return !find_all(document, key->path).empty(); };
-    if (std::ranges::none_of(keys, is_given)) continue;
-    const std::optional<report::Prediction> before = try_predict(document);
-    std::erase_if(keys, [&](const Key* key) {
-      const bool shows = before && witnesses.shows_effect(*key, document, *before);
-      if (shows) fmt::print("{}: {}\n", key->path, seed);
-      return shows;
-    });
-  }
-}
 
 std::string_view unusual_value(const Field& field) {
   if (field.type == Field::Type::kBool) return field.default_yaml == "true" ? "false" : "true";
@@ -119,16 +119,21 @@ std::string_view unusual_value(const Field& field) {
 
 TEST(EveryKey, HasAnEffect) {
   enter_folder_of_files();
-  const Witnesses witnesses;
-  std::vector<const Key*> lacking = leaf_keys();
-  std::erase_if(lacking, [&](const Key* key) {
-    return key->field->support == Field::Support::kNotYet || witnesses.is_tested_elsewhere(*key) ||
-           witnesses.has_stored_witness(*key);
-  });
-  if (!lacking.empty()) fmt::print("# To spare this search, put these in witnesses.yaml:\n");
-  search_for_witnesses(witnesses, lacking);
-  for (const Key* key : lacking)
-    ADD_FAILURE() << "no scenario shows an effect of " << key->path << "; see effects.yaml";
+  UnprovenKeys unproven;
+  const Value seeds = read_test_data("witness_seeds.yaml");
+  for (const Value& paths : seeds.items)
+    unproven.prove(draw_scenario(std::stoull(paths.key)), &paths);
+  const Value written = read_test_data("witnesses.yaml");
+  for (const Value& document : written.items) unproven.prove(document);
+
+  if (!unproven.keys().empty()) fmt::print("# To spare this search, add to witness_seeds.yaml:\n");
+  const auto [first, count] = testing::chosen_seeds(3000);
+  for (std::uint64_t seed = first; seed < first + count && !unproven.keys().empty(); ++seed)
+    if (const auto paths = unproven.prove(draw_scenario(seed)); !paths.empty())
+      fmt::print("{}:\n  - {}\n", seed, fmt::join(paths, "\n  - "));
+  for (const Key* key : unproven.keys())
+    ADD_FAILURE() << "no scenario shows an effect of " << key->path
+                  << "; write one in witnesses.yaml, or see effects.yaml";
 }
 
 TEST(EveryKey, OfAnotherCommandNamesATestThatUsesIt) {
@@ -166,8 +171,7 @@ TEST(EveryKey, ThatIsNotBuiltIsRefused) {
 
 TEST(EveryKey, InTheTestsDataIsInTheSchema) {
   const std::vector<const Key*> keys = leaf_keys();
-  Value tables = read_test_data("effects.yaml");
-  tables.set("witnesses", read_test_data("witnesses.yaml"));
+  const Value tables = read_test_data("effects.yaml");
   for (const Value& table : tables.items)
     for (const Value& entry : table.items)
       EXPECT_NE(std::ranges::find(keys, entry.key, &Key::path), keys.end()) << entry.key;

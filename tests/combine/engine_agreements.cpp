@@ -226,15 +226,8 @@ void agree_on_planner(const Draft& scenario, RandomStream& /*dice*/) {
   if (planner.text("target") != "sla") return;
   if (planner.text("enable_throughput_scaling") == "false")
     planner.set("enable_load_scaling", "true");
-  scenario.drop("evaluation.sla.e2e_ms");
   scenario.supply("evaluation.sla.ttft_ms", "100");
   scenario.supply("evaluation.sla.itl_ms", "12");
-}
-
-void agree_on_belady(const Draft& scenario, RandomStream& /*dice*/) {
-  if (!scenario.has("faults") && !scenario.has("planner")) return;
-  for (const Draft& pool : pools_of(scenario))
-    if (pool.text("kv_cache.eviction_policy") == "belady") pool.drop("kv_cache.eviction_policy");
 }
 
 }  // namespace
@@ -243,7 +236,7 @@ std::span<const Agreement> engine_agreements() {
   static constexpr auto kAll = std::to_array<Agreement>(
       {agree_on_tables, agree_on_images, agree_on_speculation, agree_on_afd, agree_on_sharing,
        agree_on_layout, agree_on_state, agree_on_capacity, agree_on_tiers, agree_on_scheduling,
-       agree_on_bandit, agree_on_faults, agree_on_planner, agree_on_belady});
+       agree_on_bandit, agree_on_faults, agree_on_planner});
   return kAll;
 }
 

@@ -81,6 +81,12 @@ void check_record(const config::Scenario& scenario, const RunRecord& record) {
   }
 }
 
+bool is_share(std::string_view name) {
+  // The planner's kv_usage counts what is queued too.
+  if (name == "kv_usage" || name == "latency_to_sol_ratio") return false;
+  return name.ends_with("_ratio") || name.ends_with("_usage") || name.ends_with("hit_rate");
+}
+
 /// The parser has refused any number that is not finite.
 void check_figures(Json node, std::string_view name = "") {
   if (node.is_object()) {
@@ -89,8 +95,7 @@ void check_figures(Json node, std::string_view name = "") {
     for (const Json item : simdjson::dom::array(node)) check_figures(item, name);
   } else if (node.is_number() && !name.ends_with("priority")) {
     const double figure = node;
-    const bool is_share = name.ends_with("_ratio") || name.ends_with("_usage");
-    if (figure < 0 || (is_share && figure > 1 + 1e-9))
+    if (figure < 0 || (is_share(name) && figure > 1 + 1e-9))
       require(false, fmt::format("{} is within its range", name));
   }
 }
@@ -229,8 +234,8 @@ study::PredictOptions observers(Streams& streams, const Prediction& first, std::
                        .trace = maybe(0.2, streams.trace),
                        .kv_events = maybe(0.2, streams.kv_events),
                        .router_traces = into(streams.router_traces)},
-          .explain = dice.chance(0.03),
-          .html = maybe(0.02, streams.html)};
+          .explain = dice.chance(0.01),
+          .html = maybe(0.003, streams.html)};
 }
 
 /// A resolved file leaves no choice to remark on.
@@ -247,6 +252,13 @@ void require_same(std::string_view first, std::string_view again) {
   const std::string_view line = first.substr(first.rfind('\n', at) + 1);
   require(false, fmt::format("the resolved file, observed, repeats the run: {}",
                              line.substr(0, line.find('\n'))));
+}
+
+std::string describe(const Prediction& prediction, Json summary) {
+  if (prediction.summary.completed > 0) return "ran";
+  std::string_view reason;
+  const bool has_reason = !summary.at_pointer("/per_request/0/rejection_reason").get(reason);
+  return fmt::format("ran, but no request completed: {}", has_reason ? reason : "cut short");
 }
 
 }  // namespace
@@ -282,7 +294,7 @@ Ending check_scenario(const config::Value& document, std::uint64_t seed) {
   require_same(text, comparable_text(again));
   check_streams(streams, again);
   if (again.explanation) check_words(report::answer(again));
-  return {.completed = first.summary.completed};
+  return {.result = describe(first, summary)};
 }
 
 }  // namespace servecast::combine

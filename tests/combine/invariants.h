@@ -8,9 +8,10 @@
 
 namespace servecast::combine {
 
+/// One of the two is empty.
 struct Ending {
-  std::string refusal{};       ///< empty if it ran
-  std::int64_t completed = 0;  ///< requests
+  std::string refusal{};
+  std::string result{};  ///< `ran`, and why if no request completed
 };
 
 /// Predicts `document`, and again from its resolved YAML with observers that `seed` picks.

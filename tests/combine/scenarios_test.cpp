@@ -6,8 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <filesystem>
-#include <fstream>
+#include <functional>
 #include <map>
 #include <string>
 
@@ -15,7 +14,9 @@
 #include "combine/files.h"
 #include "combine/invariants.h"
 #include "combine/keys.h"
+#include "config/load.h"
 #include "config/yaml.h"
+#include "study/predict.h"
 #include "support/seeds.h"
 
 namespace servecast::combine {
@@ -56,18 +57,41 @@ class Watchdog {
   }
 };
 
-/// The entry of refusals.yaml that `message` falls under; empty if there is none.
-std::string judged_reason(const Value& refusals, const std::string& message) {
-  for (const Value& kind : refusals.items)
-    for (const Value& phrase : kind.items)
-      if (message.find(phrase.text) != std::string::npos) return kind.key + ": " + phrase.text;
-  return "";
+constexpr std::string_view kFault = "fault: ";
+
+/// A line of the tally: a result, an entry of refusals.yaml, or a fault.
+std::string ending_of(const Value& document, std::uint64_t seed) {
+  static const Value refusals = read_test_data("refusals.yaml");
+  try {
+    const Ending ending = check_scenario(document, seed);
+    if (ending.refusal.empty()) return ending.result;
+    for (const Value& kind : refusals.items)
+      for (const Value& phrase : kind.items)
+        if (ending.refusal.find(phrase.text) != std::string::npos)
+          return fmt::format("refused, as {}: {}", kind.key, phrase.text);
+    return fmt::format("{}refusals.yaml lacks: {}", kFault, ending.refusal);
+  } catch (const std::exception& fault) {
+    return fmt::format("{}{}", kFault, fault.what());
+  }
 }
 
-std::string saved(const Value& document, std::uint64_t seed) {
-  const std::string path = std::filesystem::absolute(fmt::format("seed-{}.yaml", seed));
-  std::ofstream(path) << config::to_yaml(document);
-  return path;
+/// Takes out of `node` all that the fault can do without.
+void shrink(Value& node, const std::function<bool()>& still_fails) {
+  for (auto i = std::ssize(node.items); i-- > 0;) {
+    Value item = std::move(node.items[i]);
+    node.items.erase(node.items.begin() + i);
+    if (!still_fails()) shrink(*node.items.insert(node.items.begin() + i, item), still_fails);
+  }
+}
+
+std::string shrunk_yaml(Value document, std::uint64_t seed) {
+  const auto words = [&] {
+    std::string text = ending_of(document, seed);
+    std::erase_if(text, [](char letter) { return letter < 'a' || letter > 'z'; });
+    return text;
+  };
+  shrink(document, [&, fault = words()] { return words() == fault; });
+  return config::to_yaml(document);
 }
 
 TEST(EverythingCombines, EveryKeyCanBeDrawn) {
@@ -81,31 +105,33 @@ TEST(EverythingCombines, EveryKeyCanBeDrawn) {
 
 TEST(EverythingCombines, AScenarioHoldsTheInvariantsOrIsRefusedForAReason) {
   enter_folder_of_files();
-  const Value refusals = read_test_data("refusals.yaml");
-  const auto [first, count] = testing::chosen_seeds(300);
+  const auto [first, count] = testing::chosen_seeds(500);
   std::map<std::string, std::uint64_t> tally;
-  for (std::uint64_t seed = first; seed < first + count && tally["FAULT"] < 200; ++seed) {
+  for (std::uint64_t seed = first; seed < first + count; ++seed) {
     const Watchdog watchdog(seed);
-    Value document;
-    try {
-      document = draw_scenario(seed);
-      if (count == 1) fmt::print("# {}\n{}", saved(document, seed), config::to_yaml(document));
-      const Ending ending = check_scenario(document, seed);
-      if (ending.refusal.empty()) {
-        ++tally[ending.completed > 0 ? "ran" : "ran, but no request completed"];
-        continue;
-      }
-      const std::string reason = judged_reason(refusals, ending.refusal);
-      if (reason.empty()) throw std::logic_error("refusals.yaml lacks: " + ending.refusal);
-      ++tally["refused, as " + reason];
-    } catch (const std::exception& fault) {
-      ++tally["FAULT"];
-      ADD_FAILURE() << replay_of(seed) << ": " << fault.what() << "\n" << saved(document, seed);
-    }
+    const Value document = draw_scenario(seed);
+    if (count == 1) fmt::print("{}", config::to_yaml(document));
+    const std::string ending = ending_of(document, seed);
+    const bool is_fault = ending.starts_with(kFault);
+    ++tally[is_fault ? "fault" : ending];
+    if (!is_fault) continue;
+    ADD_FAILURE() << replay_of(seed) << ": " << ending;
+    if (count == 1) fmt::print("# It still fails as:\n{}", shrunk_yaml(document, seed));
   }
-  for (const auto& [ending, times] : tally)
-    if (times > 0) fmt::print("{:7} {}\n", times, ending);
+  for (const auto& [ending, times] : tally) fmt::print("{:7} {}\n", times, ending);
   EXPECT_TRUE(count < 100 || tally["ran"] >= count * 3 / 4) << "too few scenarios run";
+}
+
+TEST(EverythingCombines, ScenariosThatOnceFailedCompleteTheirRequests) {
+  enter_folder_of_files();
+  const Value mended = read_test_data("mended.yaml");
+  for (const Value& entry : mended.items) {
+    SCOPED_TRACE(entry.key);
+    const Value& document = *entry.find("scenario");
+    ASSERT_EQ(ending_of(document, 0), "ran");
+    config::Scenario scenario = config::read_scenario({document});
+    EXPECT_EQ(study::predict(scenario).summary.completed, entry.find("completed")->integer);
+  }
 }
 
 }  // namespace

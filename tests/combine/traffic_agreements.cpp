@@ -103,17 +103,10 @@ void agree_on_lengths(const Draft& scenario, RandomStream& /*dice*/) {
   }
 }
 
-void keep_one_kind_of_sla(const Draft& sla) {
-  if (sla.has("ttft_ms") || sla.has("itl_ms")) sla.drop("e2e_ms");
-}
-
 void agree_on_classes(const Draft& scenario, RandomStream& /*dice*/) {
-  keep_one_kind_of_sla(scenario.at("evaluation.sla"));
   std::size_t index = 0;
-  for (const Draft& kind : scenario.items("traffic.classes")) {
+  for (const Draft& kind : scenario.items("traffic.classes"))
     kind.set("name", kClassNames.at(index++));
-    keep_one_kind_of_sla(kind.at("sla"));
-  }
 }
 
 void agree_on_queues(const Draft& scenario, RandomStream& /*dice*/) {
