@@ -41,9 +41,9 @@ unsigned groups_in(const Layer& layer) {
 
 /// The layers that `7`, `[0-2]` or `(0|61)` stands for; all of them for any other pattern.
 std::vector<std::size_t> layers_numbered(std::string_view pattern, std::size_t count) {
-  if (const auto number = config::parse_integer(pattern, 10); number >= 0)
-    return std::cmp_less(*number, count) ? std::vector<std::size_t>(1, *number)
-                                         : std::vector<std::size_t>{};
+  if (const auto number = config::parse_integer(pattern, 10).value_or(-1); number >= 0)
+    return std::cmp_less(number, count) ? std::vector<std::size_t>(1, number)
+                                        : std::vector<std::size_t>{};
   constexpr std::size_t kLongestPattern = 400;
   regex_t numbers;
   const bool is_choice =
