@@ -223,9 +223,9 @@ Value ServerArguments::take_object(std::string_view names) {
     if (split(use.name, '.').size() > kMaxYamlDepth)
       fail_usage("--server-command: {} is nested too deep", printable(use.name));
     const std::optional<std::int64_t> whole = readable_integer(use.value);
-    Value member = whole ? Value::of_integer(*whole) : plain_scalar(use.value);
-    member.place = place;
-    object.set_path(use.name.substr(dot + 1), std::move(member));
+    Value entry = whole ? Value::of_integer(*whole) : plain_scalar(use.value);
+    entry.place = place;
+    object.set_path(use.name.substr(dot + 1), std::move(entry));
     use.is_taken = true;
   }
   return object;
