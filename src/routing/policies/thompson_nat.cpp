@@ -9,6 +9,7 @@
 #include <iterator>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -104,6 +105,7 @@ class ThompsonNat final : public Policy {
   }
 
   void on_target(TargetId target) override {
+    seen_.insert(target);
     const Arm fresh{LinearBandit(keys_.lints_lambda)};
     if (target >= arms_.size()) arms_.resize(target + 1, fresh);
     arms_[target] = fresh;
@@ -114,8 +116,7 @@ class ThompsonNat final : public Policy {
   }
 
   Choice choose(const Call& call, const View& view) override {
-    has_started_ |= std::cmp_greater_equal(view.open_targets, keys_.min_workers);
-    if (!has_started_) return Choice::hold(kNever);
+    if (std::ssize(seen_) < keys_.min_workers) return Choice::hold(kNever);
     if (keys_.router_type == config::NatRouterType::kKvLoad)
       return {
           picker_.cheapest(view.eligible, [&](TargetId target) { return kv_usage(view, target); })};
@@ -297,8 +298,8 @@ class ThompsonNat final : public Policy {
   const config::ThompsonNat& keys_;
   const Fleet& fleet_;
   Picker picker_;
-  bool has_started_ = false;
-  std::vector<Arm> arms_;  // by target
+  std::set<TargetId> seen_;  // it starts once there have been enough, however many go again
+  std::vector<Arm> arms_;    // by target
   Baselines global_{};
   ExpiringMap<Binding> bindings_;
   std::map<workload::RequestId, Pending> pending_;
