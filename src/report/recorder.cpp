@@ -170,6 +170,12 @@ void Recorder::on_outcome(const workload::Outcome& outcome) {
   request.end = outcome.at;
   if (Stream* stream = std::exchange(stream_of(outcome.id), nullptr)) {
     request.last_token = coarse(stream->last_token);
+    if (request.last_token > request.end) [[unlikely]] {  // canceled while it was detokenized
+      request.last_token = request.end;
+      request.first_token = std::min(request.first_token, request.end);
+      if (request.output_tokens > 1)
+        request.second_token = std::min(request.second_token, request.end);
+    }
     close(*stream, request);
     const Duration delay = front_end_.delay(request.prompt_tokens);
     request.first_token += delay;
