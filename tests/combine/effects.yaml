@@ -25,6 +25,7 @@ checks:
   engine.workers.encoder.frontend.measured_for:
   router.policy_classes.name:
   router.thompson_nat.infrastructure.block_size:
+  router.thompson_nat.infrastructure.min_workers:
   traffic.source.skip_bad_rows:
 
 # It is accepted for the sake of AISimulate's files, and a warning says that it does nothing.

@@ -5,10 +5,10 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <string>
 #include <vector>
 
+#include "io/output_folder.h"
 #include "study/calibrate/calibration.h"
 #include "study/hints/trie.h"
 #include "support/dice.h"
@@ -135,8 +135,6 @@ std::string weka_plays(const std::vector<Call>& calls) {
   return plays;
 }
 
-void write_file(const std::string& name, const std::string& text) { std::ofstream(name) << text; }
-
 void write_traces(int number) {
   Dice dice(number);
   const std::vector<Call> calls = draw_calls(dice);
@@ -146,7 +144,7 @@ void write_traces(int number) {
     return text;
   };
   const auto write = [&](std::string_view name, const std::string& text) {
-    write_file(fmt::format(fmt::runtime(name), number), text);
+    io::replace_file(fmt::format(fmt::runtime(name), number), text);
   };
   write("mooncake.{}.jsonl", rows(mooncake_row));
   write("mooncake.{}.torn.jsonl",
@@ -168,7 +166,7 @@ void write_calibration(const std::string& name, const timing::Corrections& corre
                                        .deployments = {{"another deployment", 50, 10}},
                                        .max_batched_tokens = {8192},
                                        .points = {{"a run", {200, 10, 4}, false, {40, 8}}}};
-  write_file(name, study::calibration_json(calibration, /*indented=*/false));
+  io::replace_file(name, study::calibration_json(calibration, /*indented=*/false));
 }
 
 void write_host_profile(const std::string& name, double service_ms) {
@@ -181,7 +179,7 @@ void write_host_profile(const std::string& name, double service_ms) {
           R"({{"measured_for": {{"model": "Qwen/Qwen3-VL-2B-Instruct", "height": 64, "width": 64, )"
           R"("encoding": "{}", "frontend": {}}}, "stages": [{{"workers": 2, "service_ms": {}}}]}})",
           encoding, front, service_ms + rows.size()));
-  write_file(name, fmt::format(R"({{"rows": [{}]}})", fmt::join(rows, ", ")));
+  io::replace_file(name, fmt::format(R"({{"rows": [{}]}})", fmt::join(rows, ", ")));
 }
 
 }  // namespace
@@ -194,7 +192,7 @@ void enter_folder_of_files() {
   // The tables that are read by default, whatever the user has imported.
   setenv("SERVECAST_DATA", SERVECAST_TESTS_DIR "/combine", 1);
   fs::copy_file(SERVECAST_TESTS_DIR "/combine/slow.store", "slow.store",
-                fs::copy_options::overwrite_existing);
+                fs::copy_options::update_existing);
   for (int number = 1; number <= 3; ++number) write_traces(number);
   write_calibration("slower.json", {1.5, 0.1, 2, 1.3, -0.1, 2, 3, 0.2, 0.5});
   write_calibration("faster.json", {0.6, -0.2, 0.5, 0.7, 0.2, 0.5, 0.5, -0.2, 2});

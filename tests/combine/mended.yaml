@@ -18,3 +18,28 @@ a store to a shared host holds the blocks that a hand-off waits for:
       source: {input_tokens: 256, output_tokens: 2}
       load: {type: constant_rate, requests_per_second: 150}
       stop: {requests: 30}
+
+the planner removes a worker that the bandit was to wait for, before the first request:
+  completed: 4
+  scenario:
+    engine: {model: Qwen/Qwen3-8B, hardware: h200, workers: {aggregated: {parallelism: {replicas: 2}}}}
+    traffic:
+      source: {input_tokens: 100, output_tokens: 2}
+      load:
+        type: constant_rate
+        requests_per_second: 10
+        rate_schedule: [{at_seconds: 1, factor: 0}, {at_seconds: 2, factor: 1}]
+      stop: {requests: 4}
+    router: {policy: thompson_nat, thompson_nat: {infrastructure: {min_workers: 2}}}
+    planner: {policy: enabled, load_adjustment_interval_seconds: 0.1}
+
+a request is canceled while its tokens are being detokenized:
+  completed: 5
+  scenario:
+    engine: {model: Qwen/Qwen3-8B, hardware: h200, detokenization: {base_ms: 12}}
+    traffic:
+      source: {paths: agentic_mooncake.1.jsonl}
+      load:
+        agentic_lanes: 2
+        agentic_snapshot: {seed: 1}
+        agentic_profile: {duration_seconds: 1.3, response_grace_seconds: 0.01}

@@ -20,6 +20,7 @@ the model or the engine has no such part:
   - the model has no
   - has no vision tower
   - has no min_pixels or max_pixels
+  - one side of an image may be at most
   - is one of SGLang's
   - is SGLang's
   - without the recurrent state that goes with it
@@ -91,3 +92,6 @@ a file lacks what is asked of it:
   - t_star_ms is
   - leaves such rows out
   - or turn strict_provenance
+  - no measurement times
+  - but the content is that of
+  - the trace's block size is

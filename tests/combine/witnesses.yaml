@@ -225,10 +225,15 @@ bandit:
       lints: {forget_rate: 0.995}
       feedback: {timeout_seconds: 0.1, sweep_interval_seconds: 0.01, timeout_reward: 0}
 
+too few workers:
+  engine: *vllm
+  traffic: *few
+  router: {policy: thompson_nat, thompson_nat: {infrastructure: {min_workers: 1}}}
+
 losses:
   engine: *three
   traffic: *few
-  router: {policy: thompson_nat, max_retries: 3, thompson_nat: {infrastructure: {min_workers: 1}}}
+  router: {max_retries: 3}
   faults: [{worker: 0, down_seconds: 0.1}, {worker: 1, down_seconds: 0.1}, {worker: 2, at_seconds: 0.01, down_seconds: 0.1}]
 
 kalman:
