@@ -190,7 +190,8 @@ void check_samples(const std::string& lines, const Prediction& prediction) {
   std::int64_t delivered = 0;
   for_each_line(lines, [&](Json sample) {
     check_figures(sample);
-    check_gauges(sample, runs_out && std::int64_t(sample["sample_ordinal"]) == samples - 1);
+    const std::int64_t ordinal = sample["sample_ordinal"];
+    check_gauges(sample, runs_out && ordinal == samples - 1);
     if (std::string_view(sample["phase"]) != "profile") return;
     const auto count = [&](const char* key) -> std::int64_t { return sample["traffic"][key]; };
     arrived += count("arriving_requests");
@@ -257,8 +258,9 @@ void require_same(std::string_view first, std::string_view again) {
 std::string describe(const Prediction& prediction, Json summary) {
   if (prediction.summary.completed > 0) return "ran";
   std::string_view reason;
-  const bool has_reason = !summary.at_pointer("/per_request/0/rejection_reason").get(reason);
-  return fmt::format("ran, but no request completed: {}", has_reason ? reason : "cut short");
+  if (summary.at_pointer("/per_request/0/rejection_reason").get(reason) != simdjson::SUCCESS)
+    reason = "cut short";
+  return fmt::format("ran, but no request completed: {}", reason);
 }
 
 }  // namespace

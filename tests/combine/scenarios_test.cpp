@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <ctime>
 #include <functional>
 #include <map>
 #include <string>
@@ -111,7 +112,9 @@ TEST(EverythingCombines, AScenarioHoldsTheInvariantsOrIsRefusedForAReason) {
     const Watchdog watchdog(seed);
     const Value document = draw_scenario(seed);
     if (count == 1) fmt::print("{}", config::to_yaml(document));
+    const std::clock_t start = std::clock();
     const std::string ending = ending_of(document, seed);
+    if (std::clock() - start > 3 * CLOCKS_PER_SEC) fmt::print("slow: {}\n", replay_of(seed));
     const bool is_fault = ending.starts_with(kFault);
     ++tally[is_fault ? "fault" : ending];
     if (!is_fault) continue;
