@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "io/rows.h"
+#include "workload/traffic.h"
 
 namespace servecast::workload {
 namespace {
@@ -36,6 +37,13 @@ void BadRows::report(RowPlace place, std::string_view cause) {
   if (count_++ > 0) return;
   first_ = fmt::format("{}: {}", where(place), cause);
   if (!skip_) fail_run("{} (--skip-bad-rows leaves such rows out)", first_);
+}
+
+void check_trace_size(std::size_t count, std::string_view things, const BadRows& rows,
+                      RowPlace place) {
+  if (count > std::size_t{kMaxRequests})
+    fail_run("{}: the trace is over the limit of {} {}; give a part of it", rows.where(place),
+             kMaxRequests, things);
 }
 
 struct TraceBuilder::Names {
@@ -104,6 +112,7 @@ void TraceBuilder::tag(TraceRow& row, Tags tags) {
 }
 
 void TraceBuilder::add(const TraceRow& row, const std::string& session_id) {
+  check_trace_size(rows_.size() + 1, "requests", bad_rows_, row.place);
   std::uint32_t name = Trace::kAnonymous;
   if (!session_id.empty()) {
     const auto [entry, is_new] = names_->numbers.try_emplace(session_id, trace_.names.size());

@@ -40,6 +40,11 @@ class BadRows {
   std::string first_;
 };
 
+/// Throws a run error if the row at `place` brings a trace to `count` of `things`, and that is
+/// more than its 32-bit indices are meant for.
+void check_trace_size(std::size_t count, std::string_view things, const BadRows& rows,
+                      RowPlace place);
+
 /// One request as a file gave it.
 struct TraceRow {
   long double timestamp_ms = 0;  ///< wide enough for nanoseconds since 1970

@@ -182,6 +182,7 @@ GraphBuilder::~GraphBuilder() = default;
 
 std::uint32_t GraphBuilder::add(GraphRow row, const GraphTokens& tokens) {
   State& state = *state_;
+  check_trace_size(state.rows.size() + 1, "requests", state.bad_rows, row.place);
   const TagTable::Index tags = state.prompts.tags.add(std::move(row.tags));
   const auto [known, is_new] = state.row_of.try_emplace(row.request_id, state.rows.size());
   if (!is_new)
@@ -198,7 +199,9 @@ std::uint32_t GraphBuilder::add(GraphRow row, const GraphTokens& tokens) {
 
 AgentGraph GraphBuilder::finish(AgentGraph::Origin origin, const std::string& play_prefix) {
   State& state = *state_;
-  for (LinkedRow& row : state.rows) {
+  for (std::size_t edges = 0; LinkedRow& row : state.rows) {
+    edges += row.row.dependencies.size();
+    check_trace_size(edges, "dependencies", state.bad_rows, row.row.place);
     const std::string fault = state.link(row);
     row.is_bad = !fault.empty();
     if (row.is_bad) state.bad_rows.report(row.row.place, fault);

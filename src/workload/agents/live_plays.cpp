@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "workload/traffic.h"
 
 namespace servecast::workload {
 namespace {
@@ -50,6 +51,9 @@ Request LivePlays::take_arrival() {
 }
 
 Request LivePlays::send(std::uint32_t run, std::uint32_t turn, Time now) {
+  if (sent() == kMaxRequests)
+    fail_run("the agents send more than {} requests, the most in one run; shorten the profile",
+             kMaxRequests);
   const std::uint32_t index = log_.node_of(turn);
   const AgentGraph::Node& node = graph_.nodes[index];
   const Phase phase = log_.phase_of(turn);
