@@ -93,8 +93,9 @@ fuzz: .venv/build.stamp
 
 races: .venv/build.stamp .venv/test.stamp
 	$(SANITIZE) -B build/races -DSERVECAST_SANITIZE=thread
-	cmake --build build/races --target servecast
-	SERVECAST=build/races/servecast pytest --quiet tests/e2e/test_threads.py
+	cmake --build build/races --target servecast servecast-live
+	TSAN_OPTIONS=halt_on_error=1 SERVECAST=build/races/servecast \
+	  pytest --quiet tests/e2e/test_threads.py
 
 clean:
 	rm -rf build dist

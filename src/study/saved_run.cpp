@@ -27,10 +27,11 @@ using Json = nlohmann::json;
 class SavedTree final : public Json::json_sax_t {
  public:
   /// Null unless `input` is whole. Skips the rows for each request, which may take gigabytes.
-  static Value parse(const auto& input) {
-    SavedTree tree;
-    return Json::sax_parse(input, &tree) ? std::move(tree.open_.front().items.front()) : Value{};
+  Value parse(const auto& input) {
+    return Json::sax_parse(input, this) ? std::move(open_.front().items.front()) : Value{};
   }
+  /// Where and why it is not, in brackets after a space; or empty.
+  const std::string& fault() const { return fault_; }
 
   bool null() override { return add({}); }
   bool boolean(bool truth) override { return skips() || add(Value::of_bool(truth)); }
@@ -54,7 +55,9 @@ class SavedTree final : public Json::json_sax_t {
   bool start_array(std::size_t /*size*/) override { return open(Value::list()); }
   bool end_array() override { return close(); }
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
-                   const Json::exception& /*error*/) override {
+                   const Json::exception& error) override {
+    const std::string_view cause = error.what();
+    fault_ = " (" + printable(cause.substr(cause.find("] ") + 2)) + ")";
     return false;
   }
 
@@ -93,6 +96,7 @@ class SavedTree final : public Json::json_sax_t {
 
   std::vector<Value> open_{Value::list()};  // the first holds the document
   std::string key_;
+  std::string fault_;
   std::size_t skipped_depth_ = 0;
 };
 
@@ -113,10 +117,11 @@ Value read_saved_json(const std::string& path, int newest_version) {
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"),
                                                              std::fclose);
   if (!file) fail_usage("cannot read {}: {}", printable(path), std::strerror(errno));
-  Value document = SavedTree::parse(file.get());
+  SavedTree tree;
+  Value document = tree.parse(file.get());
   if (!document.is_map())
-    fail_usage("{} is damaged: it is not a whole JSON object; repeat the command that wrote it",
-               printable(path));
+    fail_usage("{} is damaged: it is not a whole JSON object{}; repeat the command that wrote it",
+               printable(path), tree.fault());
   if (const Value* written = document.find("format_version")) {
     const std::int64_t version = written->as_integer().value_or(0);
     if (version > newest_version)
@@ -161,6 +166,6 @@ std::string configuration_of(const std::string& path) {
   return is_folder(path) ? open_saved_run(path).configuration : path;
 }
 
-Value read_summary_line(const std::string& line) { return SavedTree::parse(line); }
+Value read_summary_line(const std::string& line) { return SavedTree().parse(line); }
 
 }  // namespace servecast::study

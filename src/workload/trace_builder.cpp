@@ -224,7 +224,11 @@ void TraceBuilder::join_session(Row& row, Trace::Turn& turn, Conversation& conve
 
 void TraceBuilder::check_opening(const Row& row, const Trace::Turn& turn) const {
   if (turn.delay_ms != 0)
-    throw io::BadRow("the first row of a session has no turn to wait for; remove its delay");
+    throw io::BadRow(fmt::format(
+        "the first row of a session has no turn to wait for; remove its delay, or {}",
+        row.name == Trace::kAnonymous
+            ? "give it the session_id of an earlier row"
+            : fmt::format("correct its session_id, '{}'", printable(trace_.names[row.name]))));
   if (start_times_ == StartTimes::kRequired && !row.has_timestamp)
     throw io::BadRow("the row starts a session but has no timestamp; add one");
 }

@@ -67,7 +67,7 @@ TEST_F(SavedComparison, SaysWhatIsWrongWithIt) {
        {std::pair{R"({"format_version": 2})", "upgrade servecast"},
         std::pair{R"({"baseline": 1, "variants": [{}]})", "its baseline is none"},
         std::pair{R"({"baseline": 0, "variants": [7]})", "lacks its configuration"},
-        std::pair{R"({"baseline": 0, "vari)", "not a whole JSON object"}}) {
+        std::pair{R"({"baseline": 0, "vari)", "JSON object (parse error at line 1, column 22"}}) {
     std::ofstream(folder + "/comparison.json") << text;
     EXPECT_THAT([&] { open_comparison(folder); }, ThrowsMessage<Error>(HasSubstr(message)));
   }

@@ -107,6 +107,12 @@ TEST(Formats, AiperfKeepsNanosecondsAndLeavesOutErrors) {
               ElementsAre("c@0 100/20", "c@2000 100/20"));
 }
 
+TEST(Formats, AiperfIsKnownByAFirstRowThatLacksItsTime) {
+  const std::string text = aiperf("null") + aiperf("3000000000");
+  EXPECT_THAT([&] { load(text); }, fails_with("t:1: the row has no request_start_ns"));
+  EXPECT_EQ(load(text, {.skip_bad_rows = true}).notes.requests, 1);
+}
+
 constexpr const char* kAppliedCompute =
     R"({"num_turns":2,"input_prompt_length":3000,"assistant_response_length":[80,60],)"
     R"("tool_call_output_length":[400,25],"tool_call_latency":[1.5,0.2],)"
@@ -187,6 +193,11 @@ TEST(Formats, ADoubtfulCellOfCsvIsNamedWithItsLine) {
     EXPECT_THAT([&] { load(text); }, fails_with("t:3: " + cause));
     EXPECT_EQ(load(text, {.skip_bad_rows = true}).notes.skipped_rows, 1) << cause;
   }
+}
+
+TEST(Formats, ASessionThatOpensWithADelayIsNamed) {
+  EXPECT_THAT([] { load("time,delay,isl,osl,session\n0,,9,1,ada\n,40,9,1,Ada\n"); },
+              fails_with("remove its delay, or correct its session_id, 'Ada'"));
 }
 
 TEST(Formats, WhatIsNoTraceIsRefusedWithItsColumns) {

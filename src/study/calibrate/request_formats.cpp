@@ -131,7 +131,7 @@ const Record::Names kArrivals = {"arrival_time", "arrival", "timestamp", "start_
 long double arrival_ms(const Record& row, const ResultFile& file) {
   if (const auto ms = row.time_ms(kArrivals)) return *ms;
   const io::Field* field = row.find(kArrivals);
-  if (field == nullptr) throw io::BadRow("it has no arrival_time_ms");
+  if (field == nullptr) throw io::BadRow("it has no time of arrival, such as arrival_time_ms");
   if (const auto date_ms = io::as_date_ms(field->value); date_ms && !io::as_number(field->value))
     return *date_ms;
   const long double count = row.measure(*field);

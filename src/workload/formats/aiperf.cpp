@@ -1,5 +1,6 @@
 // The records of NVIDIA AIPerf's profile_export.jsonl: when each request was sent, and its lengths.
 
+#include <algorithm>
 #include <memory>
 #include <string>
 
@@ -90,7 +91,9 @@ bool is_aiperf(const io::Row& first) {
   const io::Field* metadata = first.find("metadata");
   if (!metadata) return false;
   io::NestedRow about;
-  return about.parse(metadata->value) && about.row().find(kStart) != nullptr;
+  // A null start makes a bad row, not another format.
+  return about.parse(metadata->value) &&
+         std::ranges::count(about.row().fields, kStart, &io::Field::name) > 0;
 }
 
 }  // namespace
