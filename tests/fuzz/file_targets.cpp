@@ -3,8 +3,11 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "config/field.h"
 #include "fuzz/brief_run.h"
 #include "fuzz/targets.h"
+#include "io/json_rows.h"
+#include "io/plain_json.h"
 #include "live/route/addresses.h"
 #include "perfdata/database.h"
 #include "study/calibrate/measured.h"
@@ -30,6 +33,29 @@ engine:
       timing: {type: fixed, prefill_ms: 10, decode_ms: 1}
       kv_cache: {capacity: {type: fixed, blocks: 2000}}
 )";
+
+bool is_same_cell(const io::Cell& one, const io::Cell& other) {
+  return one.index() == other.index() && io::quote(one) == io::quote(other);
+}
+
+/// Without the padding that follows a row in a stream, so that ASan sees a read past its end.
+void check_short_cut(std::string_view line) {
+  const std::vector<char> bare(line.begin(), line.end());
+  const std::string_view text(bare.data(), bare.size());
+  std::vector<std::uint64_t> numbers;
+  io::read_plain_list(text.substr(text.rfind('[') + 1), numbers);
+  io::Row row;
+  if (!io::read_plain_object(text, row)) return;
+  io::NestedRow twin;
+  const std::string indented = std::string("\t").append(line);  // which is not plain
+  const auto is_same_field = [](const io::Field& one, const io::Field& other) {
+    return one.name == other.name && is_same_cell(one.value, other.value);
+  };
+  ensure(twin.parse(io::Verbatim{indented}) &&
+             std::ranges::equal(row.fields, twin.row().fields, is_same_field) &&
+             std::ranges::equal(row.list_items, twin.row().list_items, is_same_cell),
+         "a plain row is what simdjson reads");
+}
 
 void read_every_row(const std::string& path) {
   const perfdata::Stores stores = perfdata::open_stores(std::array{path});
@@ -58,6 +84,7 @@ void read_traces(std::string_view input) {
     if (!part.name.starts_with("trace")) continue;
     inputs.flags.push_back({"trace", part.name});
     texts.push_back({part.name, std::string(part.content)});
+    for (const std::string_view line : config::split(part.content, '\n')) check_short_cut(line);
   }
   if (texts.empty()) fail_usage("there is no trace");
   // Most inputs end here, at a tenth of the cost.
