@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "base/error.h"
@@ -33,8 +34,10 @@ struct RecommendArguments {
 
 study::Recommendation search(const RecommendArguments& arguments) {
   ProgressBar bar;
-  const DeferredInterrupt interrupt;
-  const Progress progress = [draw = bar.callback()](std::string_view stage, double share) {
+  std::optional<DeferredInterrupt> interrupt;
+  const Progress progress = [&, draw = bar.callback()](std::string_view stage, double share) {
+    // Until a trace is read there is nothing to keep, and its pipe may never let the check come.
+    if (!interrupt && stage != "reading") interrupt.emplace();
     DeferredInterrupt::check();
     draw(stage, share);
   };

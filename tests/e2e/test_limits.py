@@ -41,8 +41,9 @@ def test_a_run_past_a_limit_is_refused(servecast, args, said):
 
 def test_a_day_on_1024_workers_is_within_the_limits(servecast):
     day = ("--replicas", 1024, "--tp", 8, "--requests", 10**7, "--rate", 10**7 / 86_400)
-    run = servecast("predict", *MODEL, *day, "--set", "traffic.stop.max_virtual_time_seconds=1")
-    assert run.returncode == 0, run.stderr
+    # Memory is first checked once the run is under way.
+    run = servecast("predict", *MODEL, *day, "--set", "execution.resources.memory_limit_gb=0.001")
+    assert (run.returncode, "memory_limit_gb allows" in run.stderr) == (3, True), run.stderr
 
 
 def test_too_many_variants_or_steps_are_refused(servecast):

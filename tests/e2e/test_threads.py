@@ -17,17 +17,22 @@ WORKER = "--set engine.workers.aggregated"
 MODEL = "--model llama-3.1-8b --hardware h200"
 FLEET = f"{MODEL} --replicas 5"
 SMALL_CACHE = f"{WORKER}.kv_cache.capacity.type=fixed {WORKER}.kv_cache.capacity.blocks=400"
-SESSIONS = "--set traffic.source.session"
-CHATS = f"--isl 200 --osl 8 {SESSIONS}.turns=3 {SESSIONS}.inter_turn_delay_ms=400"
-CHATS += f" {SESSIONS}.shared_prefix_ratio=0.5 {SESSIONS}.prefix_groups=3"
-CHATS += " --set traffic.load.sessions_per_second=300 --set traffic.stop.sessions=200"
 SLO = "--slo p99_ttft<400ms"
+CHATS = """\
+traffic:
+  source:
+    new_input_tokens_per_turn: 200
+    output_tokens_per_turn: 8
+    session: {turns: 3, inter_turn_delay_ms: 400, shared_prefix_ratio: 0.5, prefix_groups: 3}
+  load: {type: poisson, sessions_per_second: 300}
+  stop: {sessions: 200}
+"""
 BY_WALL_CLOCK = ("wall_time_ms", "processed_tokens_per_s", "processed_output_tokens_per_s")
 
 # Workers go to threads if they take turns and dozens of requests arrive before any client reacts.
 PREDICTIONS = {
     "lengths": f"{FLEET} --isl 300 --osl 20 --rate 200 --requests 2500",
-    "sessions": f"{FLEET} {CHATS}",
+    "sessions": f"{FLEET} -c chats.yaml --overwrite",
     "trace": f"{FLEET} --trace requests.jsonl",
     "trace of sessions": f"{FLEET} --trace sessions.jsonl --backend sglang",
     "host caches": f"{FLEET} --trace requests.jsonl {SMALL_CACHE} --host-cache 1GiB",
@@ -38,7 +43,8 @@ STUDIES = {
     " --vary router=round_robin,kv_router,thompson",
     "compare agents": f"compare {MODEL} --trace agents.jsonl --vary replicas=1,2 --vary tp=1,2",
     "capacity": f"capacity {MODEL} --isl 2000 --osl 8 --requests 60 {SLO}",
-    "least fleet": f"recommend {MODEL} --trace requests.jsonl {SLO} --set optimizer.max_trials=6",
+    "least fleet": f"recommend {MODEL} --trace few.jsonl {SLO} --backend vllm --tp 1,2"
+    " --set engine.mode=aggregated --set optimizer.max_trials=4",
     "best score": f"recommend {MODEL} --isl 500 --osl 8 --concurrency 8 --requests 32"
     " --target e2e_latency --max-gpus 4 --set optimizer.max_trials=6",
     "calibrate": f"calibrate {MODEL} runs.csv",
@@ -57,8 +63,9 @@ def inputs(tmp_path):
         for i in range(300)
     ]
     turns = [row | {"session_id": f"s{i % 100}"} for i, row in enumerate(rows)]
-    for name, content in [("requests.jsonl", rows), ("sessions.jsonl", turns)]:
-        (tmp_path / name).write_text("\n".join(map(json.dumps, content)))
+    for name, content in [("requests", rows), ("sessions", turns), ("few", rows[::30])]:
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, content)))
+    (tmp_path / "chats.yaml").write_text(CHATS)
     (tmp_path / "agents.jsonl").symlink_to(EXAMPLES / "coding-agents.jsonl")
     runs = "isl,osl,concurrency,requests,ttft_ms,tpot_ms\n500,4,1,2,31,7\n2000,3,2,2,110,9\n"
     (tmp_path / "runs.csv").write_text(runs)
