@@ -26,14 +26,7 @@ Port& Tiers::connect(const User& user) {
   const bool new_worker =
       new_pool || ports_.back().place().worker != user.worker || ports_.back().is_disconnected_;
   if (new_worker) ++workers_;
-  if (new_worker && now_ > Time{}) {  // the pools of lost workers go as another starts
-    std::unordered_set<const TierPool*> in_use = {shared_.front().pool, shared_.back().pool};
-    for (const Port& port : ports_)
-      if (!port.is_disconnected_ || port.has_jobs())
-        in_use.insert({port.host_.pool, port.storage_.pool});
-    free_others(hosts_, in_use);
-    if (user.settings.storage) storage_.evictions += free_others(storages_, in_use);
-  }
+  if (new_worker && now_ > Time{}) free_lost_pools(user);
   const auto reach = [&](Tier tier, const TierSettings& settings, bool needs_own) {
     Access& way = access(user.pool, tier, settings);
     if (!way.pool || (needs_own && !settings.shared)) {
@@ -55,6 +48,16 @@ Port& Tiers::connect(const User& user) {
   return ports_.emplace_back(*this, user.settings,
                              Port::Place{user.pool, user.worker, user.rank, user.block_size}, host,
                              storage, user.listeners.front());
+}
+
+// Storage goes only if `successor` brings its own, as `totals` reports none without a pool.
+void Tiers::free_lost_pools(const User& successor) {
+  std::unordered_set<const TierPool*> in_use = {shared_.front().pool, shared_.back().pool};
+  for (const Port& port : ports_)
+    if (!port.is_disconnected_ || port.has_jobs())
+      in_use.insert({port.host_.pool, port.storage_.pool});
+  free_others(hosts_, in_use);
+  if (successor.settings.storage) storage_.evictions += free_others(storages_, in_use);
 }
 
 Tiers::Access& Tiers::access(std::uint8_t pool, Tier tier, const TierSettings& settings) {

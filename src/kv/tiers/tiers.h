@@ -58,6 +58,7 @@ class Tiers {
     Link* up = nullptr;
   };
 
+  void free_lost_pools(const User& successor);
   Access& access(std::uint8_t pool, Tier tier, const TierSettings& settings);
   Job& new_job(Job::Kind kind, Port& port);
   void start(Link& link, const Link::Transfer& transfer);
