@@ -4,6 +4,9 @@
 #include <array>
 #include <string>
 
+#include "config/field.h"
+#include "model/catalogue.h"
+
 namespace servecast::study {
 namespace {
 
@@ -22,6 +25,16 @@ bool sizes_state(const Scenario& scenario, const Worker& worker) {
   if (scenario.given(worker.key("kv_cache.state_cache")))
     return !cache.state_cache.bytes_per_request || !cache.bytes_per_token;
   return cache.prefix_match_unit && scenario.engine.rules == config::RuleSet::kNative;
+}
+
+/// Native rules give a model its state even if timing and capacity are fixed, when any name will
+/// do.
+bool may_have_state(const Engine& engine) {
+  if (engine.rules != config::RuleSet::kNative) return false;
+  const std::optional<model::Architecture> known = model::find_model(engine.model);
+  if (!known) return config::holds_description(engine.model);
+  return known->recurrent.layers > 0 ||
+         std::ranges::any_of(known->attention, [](const auto& group) { return group.window > 0; });
 }
 
 bool needs_model(const Scenario& scenario) {
@@ -80,7 +93,7 @@ model::Drafter look_up_drafter(Scenario& scenario, model::Remarks& remarks) {
 Specs look_up(Scenario& scenario, model::Remarks& remarks) {
   Engine& engine = scenario.engine;
   Specs specs;
-  if (needs_model(scenario) || scenario.has_images()) {
+  if (needs_model(scenario) || scenario.has_images() || may_have_state(engine)) {
     specs.model = blaming(scenario, "engine.model", Error::Kind::kRun, [&] {
       return model::load_model(engine.model, file_of(scenario, "engine.model"), remarks);
     });

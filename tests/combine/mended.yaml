@@ -43,3 +43,20 @@ a request is canceled while its tokens are being detokenized:
         agentic_lanes: 2
         agentic_snapshot: {seed: 1}
         agentic_profile: {duration_seconds: 1.3, response_grace_seconds: 0.01}
+
+the resolved file names the link's speed, so that only the model's windows call for the model:
+  completed: 2
+  scenario:
+    engine:
+      model: openai/gpt-oss-20b
+      hardware: h200
+      backend: sglang
+      mode: disaggregated
+      rules: native
+      kv_transfer: {bytes_per_token: 20000}
+      workers:
+        prefill: &fixed
+          timing: {type: fixed, prefill_ms: 5, decode_ms: 5}
+          kv_cache: {capacity: {type: fixed, blocks: 5000}}
+        decode: *fixed
+    traffic: {source: {input_tokens: 200, output_tokens: 2}, load: {concurrency: 1}, stop: {requests: 2}}
