@@ -75,7 +75,9 @@ void recommend(const RecommendArguments& arguments) {
   if (recommendation.interrupted) DeferredInterrupt::fail();
   if (recommendation.coverage.by_status.contains("resource_limited"))
     throw Error(Error::Kind::kResources, "this machine lacked the memory for some candidates");
-  if (recommendation.selected.empty()) fail_run("{}", study::why_nothing(recommendation));
+  if (!recommendation.selected.empty()) return;
+  if (!arguments.outputs.json && is_on_one_screen()) fail_run("there is nothing to recommend");
+  fail_run("{}", study::why_nothing(recommendation));
 }
 
 void add_goal(Command& command, config::Inputs& inputs) {

@@ -30,6 +30,8 @@ void print_answer(std::string_view text) {
 
 void print_message(std::string_view text) { write_all(STDERR_FILENO, text); }
 
+bool is_on_one_screen() { return isatty(STDOUT_FILENO) != 0 && isatty(STDERR_FILENO) != 0; }
+
 bool wants_color() {
   const char* no_color = std::getenv("NO_COLOR");
   return isatty(STDOUT_FILENO) != 0 && (no_color == nullptr || *no_color == '\0');

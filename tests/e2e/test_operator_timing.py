@@ -1,5 +1,6 @@
 """Predictions from operator tables, for Llama-3.1-8B and Mixtral on made-up measurements."""
 
+import csv
 import json
 
 import pytest
@@ -59,6 +60,16 @@ def test_top_n_prints_only_the_longest_operators(predict):
     text = predict("--detail", "time", "--detail-top-n", 2, "--format", "table").stdout
     table = text.partition("Operators of all prefill passes\n")[2].partition("\n  Total")[0]
     assert [line.split()[-1] for line in table.splitlines()[1:]] == ["ffn2_gemm", "gate_ffn1_gemm"]
+
+
+def test_a_recommendation_has_the_power_of_its_prediction(servecast, store, tmp_path):
+    keys = ["--set=engine.estimation_mode=op_level", f"--set=engine.systems_paths=[{store}]"]
+    keys += ["--set=engine.mode=aggregated", "--backend=vllm", "--max-gpus=1", "--format=json"]
+    best = answer(servecast("recommend", "--model=llama-3.1-8b", *RUN, *keys, "--output-dir=o"))[0]
+    alone = answer(servecast("predict", "-c", best["config_path"], "--format=json"))
+    assert best["power_w"] == alone["power_w"] > 0
+    with (tmp_path / "o" / "recommendation.csv").open() as table:
+        assert float(next(csv.DictReader(table))["power_w"]) == pytest.approx(alone["power_w"])
 
 
 def test_energy_is_power_times_time_and_is_withheld_where_little_was_measured(predict):

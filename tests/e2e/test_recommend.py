@@ -1,7 +1,10 @@
 """`servecast recommend`. With the fixed timing here, a worker prefills ten prompts a second."""
 
+import contextlib
 import csv
 import json
+import os
+import pty
 import shlex
 import signal
 import subprocess
@@ -222,6 +225,58 @@ def test_a_candidate_that_cannot_run_is_a_row(recommend, space):
     assert {one["reason_category"] for one in saved["candidates"]} == {None, "kv_capacity"}
 
 
+def test_a_fleet_has_each_worker_that_a_fault_names(recommend, space):
+    fault = "--set=faults=[{worker: 6, at_seconds: 1, slowdown: 1.1}]"
+    _, saved = recommend(*space, fault, "--max-gpus", 9)
+    assert [one["used_gpus"] for one in saved["candidates"]] == [7, 8, 9]
+    assert (saved["counts"]["feasible"], saved["warnings"]) == (3, [])
+
+
+@pytest.mark.parametrize(("limit", "verdict"), [(2, "The winner is"), (1.001, "Too close to call")])
+def test_a_dearer_gpu_is_close_only_if_the_cheaper_barely_holds(recommend, limit, verdict):
+    flags = [*MODEL, AGGREGATED, "--tp", 1, "--replicas", 1, "--isl", 2000, "--osl", 20]
+    flags += ["--concurrency", 1, "--requests", 20]
+    _, alone = recommend(*flags, "--slo", "p99_ttft<1s")
+    flags += ["--slo", f"p99_ttft<{limit * ranked(alone)[0]['slo_reached_ms'][0]}ms"]
+    prices = ["--gpu-price", "h100=2", "--gpu-price", "b200=2.1"]
+    done, _ = recommend(*flags, "--hardware", "b200", *prices)
+    assert verdict in done.stdout
+
+
+def test_of_equal_fleets_a_hair_more_room_does_not_outrank_a_much_faster_one(recommend, space):
+    timing = f"--set={WORKER}.timing"
+    flags = [*space, "--osl", 2, "--rate", 1, "--replicas", 1]
+    flags += [f"{timing}.prefill_ms={{choices: [100, 101]}}"]
+    flags += [f"{timing}.decode_ms={{choices: [1, 50]}}"]
+    _, saved = recommend(*flags)
+    assert [one["metrics"]["mean_tpot_ms"] for one in ranked(saved)] == [1, 1, 50, 50]
+
+
+def test_much_headroom_is_a_factor(recommend, space):
+    done, saved = recommend(*space, "--rate", 1)
+    assert saved["headroom"] == pytest.approx(10, rel=0.05)
+    assert "times the load, to" in words(done)
+
+
+def test_a_terminal_is_told_once_why_nothing_holds(servecast, space):
+    screen, terminal = pty.openpty()
+    command = [servecast.path, "recommend", *space, "--set=engine.context_length=50"]
+    done = subprocess.run(
+        command, cwd=servecast.folder, stdout=terminal, stderr=terminal, check=False
+    )
+    os.close(terminal)
+    shown = b""
+    with contextlib.suppress(OSError):  # how a terminal says that it has no more
+        while True:
+            shown += os.read(screen, 4096)
+    os.close(screen)
+    assert (done.returncode, shown.count(b"No deployment of up to")) == (1, 1)
+
+
+ENDLESS = "{range: {min: 1, max: 99999, step: 1}}"
+SIZES = "{range: {min: 1, max: 64, step: 1}}"
+
+
 @pytest.mark.parametrize(
     ("flags", "said"),
     [
@@ -236,6 +291,21 @@ def test_a_candidate_that_cannot_run_is_a_row(recommend, space):
         ([f"--set={WORKER}.scheduler.max_sequences={{range: {{min: 9, max: 1}}}}"], "is empty"),
         ([f"--set={WORKER}.scheduler.max_sequences={{range: {{min: 1, max: 9}}}}"], "whole step"),
         ([f"--set={WORKER}.scheduler.max_sequenses={{choices: [1, 2]}}"], "max_sequences"),
+        (
+            [
+                f"--set={WORKER}.scheduler.max_sequences={ENDLESS}",
+                "--set=optimizer.algorithm=exhaustive",
+            ],
+            "over the limit of 10,000,000",
+        ),
+        (
+            [
+                f"--set=engine.workers.{role}.parallelism.{size}={SIZES}"
+                for role in ("prefill", "decode")
+                for size in ("tensor", "pipeline")
+            ],
+            "over the limit of 500,000",
+        ),
     ],
 )
 def test_an_empty_or_contradictory_space_names_its_cause(servecast, flags, said):

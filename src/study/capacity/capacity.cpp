@@ -285,8 +285,12 @@ Headroom find_headroom(const config::Scenario& scenario, std::span<const Limit> 
   const std::string beyond =
       fmt::format("At {}: {}.", sweep.axis().describe(high), sweep.points().at(high).miss);
   if (factor == 1) return {factor, "Next to none. " + beyond};
-  return {factor, fmt::format("{:.0f}% more load, to {}. {}", 100 * (factor - 1),
-                              sweep.axis().describe(low), beyond)};
+  const std::string more = factor < 2 ? fmt::format("{:.0f}% more load", 100 * (factor - 1))
+                                      : fmt::format("{} times the load", report::rounded(factor));
+  // A trace's pace is already such a factor.
+  if (factor >= 2 && sweep.start() == 1 && scenario.traffic.load.type == LoadType::kTraceTimestamps)
+    return {factor, fmt::format("Up to {}. {}", sweep.axis().describe(low), beyond)};
+  return {factor, fmt::format("{}, to {}. {}", more, sweep.axis().describe(low), beyond)};
 }
 
 }  // namespace servecast::study

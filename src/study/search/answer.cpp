@@ -323,7 +323,10 @@ void write_answer(const Recommendation& recommendation, Page& page) {
   if (shown == nullptr || !shown->scenario) return;
   page.entry("Timing", describe_trust(shown->setup.trust));
   page.entry("Traffic", shown->setup.traffic);
-  page.list("Notes", shown->setup.notes);
+  std::vector<std::string> notes = shown->setup.notes;
+  if (recommendation.is_over_context && !notes.empty())
+    notes.insert(notes.begin(), fmt::format("These are of one candidate, {}.", shown->layout()));
+  page.list("Notes", notes);
 }
 
 }  // namespace servecast::study

@@ -1,10 +1,10 @@
 // Estimates say where to look, short runs rank and tune, and full runs decide.
 #include <algorithm>
-#include <cmath>
 #include <set>
 #include <utility>
 
 #include "study/search/methods.h"
+#include "study/search/prospects.h"
 
 namespace servecast::study::search {
 namespace {
@@ -14,63 +14,17 @@ constexpr double kEstimateMargin = 1.08;
 constexpr double kShortMargin = 1.03;
 /// A group whose best is this far behind another's is not tuned further.
 constexpr double kOutclassed = 1.2;
-constexpr std::uint32_t kMostLoads = 64;
-
-/// A fleet at a load.
-struct Prospect {
-  Point point;
-  Worth expected;
-  double most_worth = kInfinity;
-  double candidates = 0;
-  bool is_tried = false;
-};
-
-/// One that misses a limit is worth less the more it misses by, which leads towards those that
-/// hold.
-Worth discounted(Worth worth, double strain, double steepness) {
-  const double factor = strain <= 1 ? 1 : std::pow(strain, -steepness);
-  return {worth.first * factor, worth.second * factor};
-}
-
-Worth worth_of(const Trial& trial) {
-  const Verdict& verdict = trial.verdict;
-  if (verdict.is_feasible()) return verdict.worth;
-  const bool is_certain = verdict.is_lost || trial.length == Length::kFull;
-  return discounted(verdict.worth, verdict.strain * (is_certain ? 1.2 : 1), 4);
-}
+/// The most that other settings are taken to add to a fleet that holds its bounds.
+constexpr double kTuningMargin = 1.1;
+/// Other settings may bring a fleet that is this far from its bounds within them.
+constexpr double kNearMiss = 2;
 
 double joint_worth(const Trial* trial) {
   return trial ? worth_of(*trial).first * worth_of(*trial).second : 0;
 }
 
-std::vector<Prospect> list_prospects(const Guide& guide) {
-  const Question& question = guide.space.question();
-  const std::uint32_t loads = question.has_load_knob ? question.knobs.front().domain.size() : 1;
-  const std::uint32_t stride = ((loads - 1) / kMostLoads) + 1;
-  const std::uint32_t tried_loads = ((loads - 1) / stride) + 1;
-  std::vector<Prospect> prospects;
-  guide.for_each_fleet([&](Point point, double candidates) {
-    const int gpus = guide.space.gpus(point);
-    point.knobs.resize(question.has_load_knob ? 1 : 0);
-    for (std::uint32_t load = 0; load < loads; load += stride) {
-      if (question.has_load_knob) point.knobs.front() = load;
-      const Estimate estimate = guide.estimator.estimate(point);
-      Prospect prospect{point, guide.goal.expected_worth(estimate, gpus)};
-      prospect.candidates = candidates / tried_loads;
-      prospect.most_worth =
-          guide.goal.most_worth(estimate, guide.estimator.demand(point), gpus).value_or(kInfinity);
-      if (guide.goal.has_constraints()) {
-        const double strain = guide.goal.expected_strain(guide.estimator, point, estimate);
-        prospect.expected = discounted(prospect.expected, strain / 1.1, 6);
-      }
-      if (guide.goal.rules_out(guide.estimator, point, estimate)) {
-        prospect.most_worth = 0;
-        prospect.expected = discounted(prospect.expected, 10, 6);
-      }
-      prospects.push_back(std::move(prospect));
-    }
-  });
-  return prospects;
+bool is_mostly_met(const Trial& trial) {
+  return 2 * worth_of(trial).first > trial.verdict.worth_if_met;
 }
 
 class BestScore {
@@ -101,7 +55,10 @@ class BestScore {
     if (!is_outclassed()) climb_from_leaders(until(0.7));
     if (!is_outclassed() && !is_pareto_) tune_in_other_branches();
     confirm();
-    if (!is_outclassed() && !is_pareto_) polish();
+    if (!is_outclassed() && !is_pareto_) {
+      rescue_near_misses();
+      polish();
+    }
     count_ruled_out();
   }
 
@@ -254,24 +211,61 @@ class BestScore {
     for (const Point& twin : twins) tune(twin, Length::kShort);
   }
 
-  /// Tunes the best few fleets, and looks around them.
-  void climb_from_leaders(double most_work) {
-    std::vector<Point> visited;
-    while (trials_.work() < most_work && !guide_.is_tired()) {
-      Results fresh = shorts_;
-      std::erase_if(fresh, [&](const Trial* trial) {
-        return std::ranges::any_of(visited, [&](const Point& old) {
-          return old.same_fleet(trial->point) && load_of(old) == load_of(trial->point);
-        });
+  /// The short runs of the fleets, each at a load, that are not among `visited`.
+  Results shorts_besides(std::span<const Point> visited) const {
+    Results fresh = shorts_;
+    std::erase_if(fresh, [&](const Trial* trial) {
+      return std::ranges::any_of(visited, [&](const Point& old) {
+        return old.same_fleet(trial->point) && load_of(old) == load_of(trial->point);
       });
-      const Trial* leader = best_of(fresh, short_front_);
-      if (leader == nullptr || short_front_.lead(worth_of(*leader)) * 1.1 < 1) return;
+    });
+    return fresh;
+  }
+
+  /// Tunes the best few fleets, and looks around them. What tuning did for the first ones says how
+  /// far behind the next may be.
+  void climb_from_leaders(double most_work) {
+    constexpr int kTunedAnyway = 3;
+    std::vector<Point> visited;
+    double gain = 1;
+    for (int count = 0; trials_.work() < most_work && !guide_.is_tired(); ++count) {
+      const Trial* leader = best_of(shorts_besides(visited), short_front_);
+      const double margin = is_pareto_ || count < kTunedAnyway
+                                ? kTuningMargin
+                                : std::min(gain * kShortMargin, kTuningMargin);
+      if (leader == nullptr || short_front_.lead(worth_of(*leader)) * margin < 1) return;
       visited.push_back(leader->point);
       const Point tuned = tune(leader->point, Length::kShort);
       visited.push_back(tuned);
       const Trial* top = trials_.find(tuned, Length::kShort);
-      if (top != nullptr && short_front_.lead(worth_of(*top)) >= 1)
-        run_at(neighbours(tuned), Length::kShort);
+      if (top == nullptr) continue;
+      gain = std::max(gain, joint_worth(top) / joint_worth(leader));
+      if (short_front_.lead(worth_of(*top)) >= 1) run_at(neighbours(tuned), Length::kShort);
+    }
+  }
+
+  /// Whether it would lead, but for bounds that it is near to.
+  bool is_near_miss(const Trial& trial) const {
+    const Verdict& verdict = trial.verdict;
+    return verdict.distance <= kNearMiss && full_front_.lead({verdict.worth_if_met}) > 1 &&
+           worth_of(trial).first * kShortMargin < verdict.worth_if_met;
+  }
+
+  /// The best fleet is often at the edge of a bound. There one setting, or the burst with which a
+  /// run opens, takes most of a short run's worth, so these are judged by what they would be worth.
+  void rescue_near_misses() {
+    constexpr int kMostRescued = 4;
+    std::vector<Point> visited;
+    for (int count = 0; count < kMostRescued && !guide_.is_tired(); ++count) {
+      Results misses = shorts_besides(visited);
+      std::erase_if(misses, [&](const Trial* trial) { return !is_near_miss(*trial); });
+      if (misses.empty()) return;
+      const Trial* nearest =
+          std::ranges::min(misses, {}, [](const Trial* trial) { return trial->verdict.distance; });
+      visited.push_back(nearest->point);
+      const Point tuned = tune(nearest->point, Length::kShort);
+      const Trial* top = trials_.find(tuned, Length::kShort);
+      if (top != nullptr && is_mostly_met(*top)) run_at({&tuned, 1}, Length::kFull);
     }
   }
 
@@ -335,8 +329,9 @@ class BestScore {
       std::vector<Point> near = neighbours(tune(leader->point, Length::kFull));
       std::erase_if(near, [&](const Point& point) {
         const Trial* opening = guide_.is_tired() ? nullptr : run_at({&point, 1}, Length::kShort)[0];
-        return opening == nullptr ||
-               full_front_.lead(short_bias_.applied(worth_of(*opening))) * 1.1 < 1;
+        if (opening == nullptr) return true;
+        if (is_near_miss(*opening) && is_mostly_met(*opening)) return false;
+        return full_front_.lead(short_bias_.applied(worth_of(*opening))) * kTuningMargin < 1;
       });
       run_full(near);
     }
@@ -350,31 +345,6 @@ class BestScore {
         guide_.ruled_out += prospect.candidates;
     }
   }
-
-  /// By how much what was found has exceeded what was expected, at best.
-  class Bias {
-   public:
-    /// The highest estimates are those that err the most, so a hopeful bias takes more than the
-    /// first few of them to fall below 1.
-    explicit Bias(bool is_hopeful) : ratios_(is_hopeful ? 1 : 0, Worth{1, 1}) {}
-
-    void learn(Worth expected, Worth found) {
-      if (expected.first <= 0 || found.first <= 0) return;
-      ratios_.push_back({found.first / expected.first, found.second / expected.second});
-      const auto high = [&](double Worth::* axis) {
-        std::ranges::sort(ratios_, std::greater{}, axis);
-        return std::min(ratios_[ratios_.size() / 8].*axis, 2.0);
-      };
-      factor_ = {high(&Worth::first), high(&Worth::second)};
-    }
-    Worth applied(Worth worth) const {
-      return {worth.first * factor_.first, worth.second * factor_.second};
-    }
-
-   private:
-    std::vector<Worth> ratios_;
-    Worth factor_{1, 1};
-  };
 
   const Guide& guide_;
   Trials& trials_;
@@ -393,13 +363,6 @@ class BestScore {
 };
 
 }  // namespace
-
-double expected_best(const Guide& guide) {
-  double best = 0;
-  for (const Prospect& prospect : list_prospects(guide))
-    best = std::max(best, prospect.expected.first);
-  return best;
-}
 
 void find_best_score(const Guide& guide, double rival) { BestScore(guide, rival).run(); }
 

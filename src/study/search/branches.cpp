@@ -8,6 +8,7 @@
 #include "base/spelling.h"
 #include "config/cross_checks.h"
 #include "config/known_keys.h"
+#include "report/figures.h"
 #include "study/calibrate/apply.h"
 #include "study/deployment.h"
 #include "study/evaluation.h"
@@ -22,7 +23,7 @@ using config::Value;
 
 constexpr double kMaxBranches = 4096;
 /// Of one mode: each branch with each layout, or with each pair of layouts.
-constexpr double kMaxBranchLayouts = 500'000;
+constexpr std::int64_t kMaxBranchLayouts = 500'000;
 constexpr int kDefaultMaxGpus = 32;
 
 /// More of these gives requests more room.
@@ -243,8 +244,8 @@ std::vector<std::vector<Layout>> Space::list_layouts(const Branch& branch) const
   if (count > kMaxBranchLayouts)
     fail_usage(
         "the layouts of the workers and the choices of model, hardware, precision, timing and "
-        "traffic combine in {:.0f} ways, over the limit of {:.0f}; narrow them",
-        count, kMaxBranchLayouts);
+        "traffic combine in {:.3g} ways, over the limit of {}; narrow them",
+        count, report::grouped(kMaxBranchLayouts));
   return pools;
 }
 

@@ -101,6 +101,14 @@ std::string_view default_target(const Question& question, const config::Scenario
   return scenario.evaluation.gpu_price.empty() ? "min_gpus" : "min_cost";
 }
 
+/// Of a bound on a mean. Settings move a TTFT far more than they move the other latencies.
+double distance_from(const Limit& limit, const Metrics& metrics) {
+  if (limit.latency == Latency::kTtft) return metrics["mean_ttft_ms"] / limit.bound_ms;
+  const double ms =
+      metrics[limit.latency == Latency::kE2e ? "mean_e2e_latency_ms" : "mean_tpot_ms"];
+  return std::pow(ms / limit.bound_ms, 4);
+}
+
 /// How many times its mean wait a queue makes the request at a percentile wait.
 double tail_factor(const Limit& limit) {
   return limit.is_mean() ? 1 : -std::log(std::max(1 - (limit.percentile / 100), 1e-3));
@@ -119,6 +127,7 @@ Goal::Goal(const Question& question, const config::Scenario& scenario)
   if (key_ == kGoodTokens && !has_sla(scenario) &&
       std::ranges::none_of(scenario.traffic.classes, has_class_sla))
     fail_usage("{} needs a bound in evaluation.sla, such as ttft_ms", about);
+  if (key_ == kGoodTokens) goodput_sla_ = mean_limits(scenario.sla);
   if (kind_ == Kind::kLowestCost && scenario.evaluation.gpu_price.empty())
     fail_usage("{} needs prices; add --gpu-price", about);
   if (!sizes_fleet()) return;
@@ -247,6 +256,12 @@ Verdict Goal::judge(const Outcome& outcome, double cost) const {
   verdict.score = is_minimized_ ? -value : value;
   verdict.worth.first = is_minimized_ ? 1 / std::max(value, kTiny) : value;
   if (kind_ == Kind::kPareto) verdict.worth.second = metrics[kPerUser];
+  verdict.worth_if_met = key_ == kGoodTokens
+                             ? metrics[kTokens] / (is_per_gpu_ ? std::max(gpus, kTiny) : 1)
+                             : verdict.worth.first;
+  verdict.distance = verdict.strain;
+  for (const Limit& limit : goodput_sla_)
+    verdict.distance = std::max(verdict.distance, distance_from(limit, metrics));
   return verdict;
 }
 

@@ -31,6 +31,10 @@ struct Verdict {
   double strain = 0;
   /// Of an opening: the whole run would miss, whatever came after.
   bool is_lost = false;
+  /// Of a scalar target: its worth if it held the limits and each request were good.
+  double worth_if_met = 0;
+  /// How far it is from that: its strain, or that of its means under the SLA of a goodput.
+  double distance = kInfinity;
 
   bool is_feasible() const { return category.empty(); }
 };
@@ -92,6 +96,7 @@ class Goal {
   bool is_elastic_;
 
   std::vector<Limit> limits_;
+  std::vector<Limit> goodput_sla_;
   std::vector<Bound> bounds_;
   std::optional<double> least_goodput_rps_;
   bool must_keep_up_ = false;

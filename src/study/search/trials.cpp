@@ -57,13 +57,12 @@ struct Trials::Pending {
 bool ranks_before(const Goal& goal, const Trial& one, const Trial& other) {
   const auto key = [&](const Trial& trial) {
     const Metrics& metrics = trial.outcome.metrics;
-    const bool breaks_ties = goal.sizes_fleet();
-    // Without an SLA there is no goodput, and the room under the limits decides.
-    return std::tuple(
-        -trial.verdict.score, trial.gpus,
-        breaks_ties ? -metrics["goodput_output_throughput_tok_s"] : 0,
-        breaks_ties && !metrics.find("goodput_output_throughput_tok_s") ? trial.verdict.strain : 0,
-        breaks_ties ? metrics["mean_e2e_latency_ms"] : 0);
+    const std::optional<double> goodput = metrics.find("goodput_output_throughput_tok_s");
+    const double e2e_ms = goal.sizes_fleet() ? metrics["mean_e2e_latency_ms"] : 0;
+    // Without an SLA there is no goodput. Room under the limits and speed then count alike.
+    return std::tuple(-trial.verdict.score, trial.gpus,
+                      goal.sizes_fleet() ? -goodput.value_or(0) : 0,
+                      goodput ? 0 : trial.verdict.strain * e2e_ms, e2e_ms);
   };
   return key(one) == key(other) ? one.point < other.point : key(one) < key(other);
 }
