@@ -282,6 +282,10 @@ Ending check_scenario(const config::Value& document, std::uint64_t seed) {
     return {.refusal = refusal.what()};
   }
   check_record(scenario, first.record);
+  // Lanes whose plays are shed within microseconds send millions, and the rows would take
+  // gigabytes.
+  if (first.summary.requests - first.summary.completed > 20'000)
+    return {.result = "ran, with a storm of shed requests"};
   check_words(report::answer(first, {.details = kAllDetails}));
   if (!first.valid()) check_words(report::why_invalid(first));
   const std::string text = comparable_text(first);

@@ -50,7 +50,8 @@ def make(command, name, scale):
             sidecars = write_table(root, "moe_perf", experts(0.05 * scale), backend)
             if scale > 1:  # a doubt, for strict_provenance
                 (sidecars / "collection_meta.yaml").write_text("[")
-        subprocess.run([command, "data", "import", root, "--output", HERE / name], check=True)
+        importing = [Path(command).resolve(), "data", "import", ".", "--output", HERE / name]
+        subprocess.run(importing, cwd=root, check=True)
 
 
 if __name__ == "__main__":
