@@ -62,4 +62,8 @@ endif()
 if(SERVECAST_PGO AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_BUILD_TYPE STREQUAL "Release"
    AND NOT CMAKE_CROSSCOMPILING)
   include(cmake/ProfileGuided.cmake)
+elseif(CMAKE_BUILD_TYPE STREQUAL "Release")
+  # A pass is many small calls among these. The rest would only take longer to link.
+  set_target_properties(servecast_kv servecast_engine servecast_cluster servecast
+                        PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
 endif()

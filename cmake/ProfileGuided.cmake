@@ -40,11 +40,10 @@ target_link_options(servecast-counting PRIVATE -fprofile-generate)
 file(GLOB training CONFIGURE_DEPENDS bench/train.py bench/*_trace.py bench/scenarios/*.yaml)
 add_custom_command(
   OUTPUT "${profiles}/counted.h"
-  COMMAND "${CMAKE_COMMAND}" -E rm -f ${part_counts}
-  COMMAND "${Python_EXECUTABLE}" -B "${PROJECT_SOURCE_DIR}/bench/train.py"
-          $<TARGET_FILE:servecast-counting>
+  COMMAND "${Python_EXECUTABLE}" -B -E "${PROJECT_SOURCE_DIR}/bench/train.py"
+          $<TARGET_FILE:servecast-counting> ${part_counts}
   COMMAND "${CMAKE_COMMAND}" -E touch "${profiles}/counted.h"
-  DEPENDS servecast-counting ${training}
+  DEPENDS $<TARGET_OBJECTS:servecast_counting> ${training}
   COMMENT "Running the scenarios that guide optimization"
   VERBATIM)
 
@@ -52,7 +51,7 @@ add_custom_command(
 servecast_recompile(servecast_guided -fprofile-use -fprofile-partial-training
                     -include "${profiles}/counted.h")
 target_sources(servecast_guided PRIVATE "${profiles}/counted.h")
-foreach(target servecast servecast_library _core)
+foreach(target servecast servecast-live servecast_library _core)
   if(TARGET ${target})
     target_link_libraries(${target} PRIVATE servecast_guided)
   endif()

@@ -1,6 +1,7 @@
 #include "base/crew.h"
 
 #include <chrono>
+#include <system_error>
 #include <utility>
 
 namespace servecast {
@@ -31,8 +32,7 @@ void Crew::run() {
   unfinished_ = slots_.size();
   const std::uint32_t round = ++round_;
   round_.notify_all();
-  while (threads_.size() + 1 < slots_.size())
-    threads_.emplace_back(&Crew::serve, this, threads_.size() + 1);
+  if (round == 1) start_threads();
   for (std::size_t index = 0; index < slots_.size(); ++index) try_task(index, round);
   for (std::uint32_t left = unfinished_; left > 0;) left = await_change(unfinished_, left);
   for (const Slot& slot : slots_)
@@ -41,6 +41,13 @@ void Crew::run() {
 
 void Crew::run_alone() const {
   for (std::size_t index = 0; index < slots_.size(); ++index) task_(index);
+}
+
+void Crew::start_threads() try {
+  for (std::size_t index = 1; index < slots_.size(); ++index)
+    threads_.emplace_back(&Crew::serve, this, index);
+} catch (const std::system_error&) {
+  return;  // at a container's limit on threads; the caller does their tasks
 }
 
 // A thread keeps to its own task, whose data are then in its core's cache.

@@ -31,6 +31,7 @@ class Crew {
     std::exception_ptr failure;
   };
 
+  void start_threads();
   void serve(std::size_t index);
   void try_task(std::size_t index, std::uint32_t round);
 

@@ -18,7 +18,10 @@ constexpr Duration kLeastReactionTime = std::chrono::milliseconds(10);
 /// Fewer arrivals in a window take less time than handing them to another thread.
 constexpr std::size_t kArrivalsForThreads = 48;
 constexpr std::size_t kWidestStripe = 16;
-constexpr std::size_t kArrivalsPerProgress = 1024;
+/// Dealing out arrivals takes one thread an eighth of the time, so more would only wait.
+constexpr std::size_t kMostLanes = 8;
+constexpr std::int64_t kStepsPerProgress = 4096;
+constexpr std::uint32_t kWorkersPerProgress = 1024;
 
 class ReplayApart {
  public:
@@ -26,7 +29,7 @@ class ReplayApart {
               const ApartOptions& options)
       : workload_(workload), options_(options) {
     const auto workers = static_cast<std::uint32_t>(std::exchange(deployment.serving.workers, 1));
-    const std::size_t lanes = std::min<std::size_t>(options.threads, workers);
+    const std::size_t lanes = std::min({options.threads, std::size_t{workers}, kMostLanes});
     const workload::Composer composer = workload.leave_composing();
     for (std::size_t lane = 0; lane < lanes; ++lane)
       lanes_.push_back(std::make_unique<WorkerLane>(tree, composer));
@@ -34,6 +37,7 @@ class ReplayApart {
     // neighbours write neighbouring records, and two threads should seldom share a cache line.
     const std::size_t stripe = std::clamp<std::size_t>(workers / lanes, 1, kWidestStripe);
     for (std::uint32_t worker = 0; worker < workers; ++worker) {
+      if (worker % kWorkersPerProgress == 0) options.progress("simulating", 0);
       const std::size_t lane = worker / stripe % lanes;
       const Share share{worker, workers};
       WorkerLane& own = *lanes_[lane];
@@ -58,11 +62,7 @@ class ReplayApart {
       } else {
         crew.run();
       }
-      for (tell_clients(); next_event_time() < end; tell_clients()) {
-        tell_progress();
-        crew.run();
-      }
-      if (sent_ >= told_at_ + kArrivalsPerProgress) tell_progress();
+      for (end_round(); next_event_time() < end; end_round()) crew.run();
     }
   }
 
@@ -96,12 +96,14 @@ class ReplayApart {
     return sent_ - before;
   }
 
-  void tell_clients() {
-    for (const auto& lane : lanes_) ended_ += static_cast<double>(lane->report_to(workload_));
-  }
-
-  void tell_progress() {
-    told_at_ = sent_;
+  void end_round() {
+    std::int64_t steps = 0;
+    for (const auto& lane : lanes_) {
+      ended_ += static_cast<double>(lane->report_to(workload_));
+      steps += lane->steps();
+    }
+    if (steps < told_at_ + kStepsPerProgress) return;
+    told_at_ = steps;
     const auto planned = static_cast<double>(workload_.planned_requests());
     options_.progress("simulating", ended_ / std::max({planned, ended_, 1.0}));
   }
@@ -129,7 +131,7 @@ class ReplayApart {
   std::vector<std::unique_ptr<WorkerLane>> lanes_;
   std::vector<Seat> seats_;  // by worker
   std::size_t sent_ = 0;
-  std::size_t told_at_ = 0;
+  std::int64_t told_at_ = 0;  // steps
   double ended_ = 0;
 };
 
@@ -144,7 +146,10 @@ bool can_replay_apart(const Deployment& deployment, const workload::Workload& wo
       pool.offload && (pool.offload->host.shared || pool.offload->storage || pool.offload->peers);
   const bool share_parts = deployment.prefill || deployment.encoders || share_tiers;
   const bool change = deployment.planner || !deployment.faults.empty();
-  return take_turns && !share_parts && !change && workload.reaction_time() >= kLeastReactionTime;
+  // A cluster for each worker takes twice the memory, which idle workers would not repay.
+  const bool all_work = workload.planned_requests() >= pool.workers;
+  return take_turns && !share_parts && !change && all_work &&
+         workload.reaction_time() >= kLeastReactionTime;
 }
 
 ApartEnd replay_apart(const Deployment& deployment, workload::PrefixTree& tree,

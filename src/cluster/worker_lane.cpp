@@ -24,17 +24,17 @@ void WorkerLane::post(std::uint32_t worker, const workload::Request& request) {
 
 void WorkerLane::advance(Time end) {
   tree_.catch_up();
-  for (int steps = 1 << 16; steps > 0 && events_.next_time() < end;) {
+  for (const std::int64_t last = steps_ + (1 << 16); steps_ < last && events_.next_time() < end;) {
     const std::uint32_t worker = events_.next_owner();
-    events_.set(worker, advance(members_[worker], end, steps));
+    events_.set(worker, advance(members_[worker], end, last));
   }
 }
 
-Time WorkerLane::advance(Member& member, Time end, int& steps) {
+Time WorkerLane::advance(Member& member, Time end, std::int64_t last_step) {
   Cluster& cluster = *member.cluster;
   Time arrival = member.next_arrival();
   Time next = std::min(cluster.next_event_time(), arrival);
-  for (; next < end && steps > 0; --steps) {
+  for (; next < end && steps_ < last_step; ++steps_) {
     cluster.advance_to(next);
     if (!cluster.outcomes().empty()) collect_outcomes(member);
     for (; arrival == next; arrival = member.next_arrival()) submit_next(member);

@@ -26,6 +26,8 @@ class alignas(64) WorkerLane {
 
   /// Does what happens before `end`, or as much of it as takes a few milliseconds.
   void advance(Time end);
+  /// The events of its workers so far.
+  std::int64_t steps() const { return steps_; }
   /// Tells the clients what has ended, and returns how many requests that is.
   std::size_t report_to(workload::Workload& clients);
 
@@ -44,7 +46,7 @@ class alignas(64) WorkerLane {
   };
 
   /// Returns when it next has anything to do.
-  Time advance(Member& member, Time end, int& steps);
+  Time advance(Member& member, Time end, std::int64_t last_step);
   void submit_next(Member& member);
   void collect_outcomes(Member& member);
 
@@ -52,6 +54,7 @@ class alignas(64) WorkerLane {
   workload::Composer composer_;
   std::vector<Member> members_;
   EventQueue events_;
+  std::int64_t steps_ = 0;
   std::vector<workload::Outcome> outcomes_;
 };
 

@@ -19,7 +19,8 @@ report::Prediction run(const config::Scenario& scenario, const Plan& plan, Plann
   const Progress progress = within_memory(scenario, options.progress);
   Pacer pacer(progress);
   const int limit = with_cpu_limit({}, scenario.written).threads;
-  SimulateOptions how{.progress = progress, .threads = limit > 0 ? limit : available_threads()};
+  SimulateOptions how{.progress = progress};
+  if (plan.deployment.serving.workers > 1) how.threads = limit > 0 ? limit : available_threads();
   if (options.online) how.observers.push_back(&pacer);
   if (!options.explain) return capture(plan, options.captures, how);
   report::TimeLogger logger(plan.deployment, plan.front_end);

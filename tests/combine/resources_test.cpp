@@ -59,10 +59,18 @@ TEST(Resources, AContainersLimitIsTheLeastOfItsGroups) {
   write("/sys/fs/cgroup/slurm/job_7/memory.max", "4000000000\n");
   write("/sys/fs/cgroup/slurm/memory.max", "9000000000\n");
   EXPECT_EQ(study::cgroup_memory_limit(root), 4e9);
+  write("/sys/fs/cgroup/slurm/job_7/cpu.max", "max 100000\n");
+  EXPECT_EQ(study::cgroup_cpu_limit(root), std::nullopt);
+  write("/sys/fs/cgroup/slurm/cpu.max", "250000 100000\n");
+  EXPECT_EQ(study::cgroup_cpu_limit(root), 2.5);
 
   write("/proc/self/cgroup", "5:cpu,cpuacct:/docker/ab\n4:memory:/docker/ab\n0::/\n");
   write("/sys/fs/cgroup/memory/memory.limit_in_bytes", "2000000000\n");
   EXPECT_EQ(study::cgroup_memory_limit(root), 2e9);
+  write("/sys/fs/cgroup/cpu,cpuacct/docker/cpu.cfs_quota_us", "-1\n");
+  write("/sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
+  write("/sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(study::cgroup_cpu_limit(root), 0.5);
   std::filesystem::remove_all(root);
 }
 

@@ -88,3 +88,16 @@ def test_no_shape_of_json_overflows_the_stack_or_takes_quadratic_time(servecast,
         ("--trace", "t.jsonl", "--router", "thompson_nat", "--set", "router.hints=odd.json"),
     ]:
         assert "odd.json" in refusal(servecast, "predict", *MODEL, *flags)
+
+
+@pytest.mark.parametrize("command", [("predict",), ("compare", "--vary", "tp=1,2")])
+def test_a_run_needs_no_thread_but_its_own(servecast, command):
+    def leave_no_room_for_a_stack():
+        resource.setrlimit(resource.RLIMIT_STACK, (8 << 30, 8 << 30))
+        resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
+
+    if resource.getrlimit(resource.RLIMIT_STACK)[1] != resource.RLIM_INFINITY:
+        pytest.skip("the size of stacks has a hard limit")
+    flags = (*MODEL, "--replicas", 4, "--isl", 300, "--osl", 4, "--rate", 200, "--requests", 200)
+    alone = servecast(*command, *flags, preexec_fn=leave_no_room_for_a_stack)
+    assert (alone.returncode, alone.stdout) == (0, servecast(*command, *flags).stdout)

@@ -70,6 +70,9 @@ TEST(RandomScenarios, WorkersApartEqualWorkersTogether) {
     testing::RandomScenario scenario = testing::draw_scenario(seed);
     if (scenario.deployment.prefill) return;
     make_independent(scenario, seed);
+    workload::PrefixTree tree;
+    const auto clients = workload::make_workload(scenario.traffic, tree);
+    if (clients->planned_requests() < scenario.deployment.serving.workers) return;
     expect_same_apart(scenario);
   });
 }
@@ -90,15 +93,35 @@ TEST(WorkersApart, WindowsThatEndEarlyOrTakeSeveralRoundsChangeNothing) {
   expect_same_apart(scenario);
 }
 
-TEST(WorkersApart, ClientsWhoReactAtOnceKeepThemTogether) {
+TEST(WorkersApart, ProgressIsToldThoughFewRequestsArrive) {
+  testing::RandomScenario scenario =
+      four_workers({workload::SyntheticSessions{.new_input_tokens = 12,
+                                                .output_tokens = 3000,
+                                                .turns = 2,
+                                                .inter_turn_delay_ms = 50,
+                                                .count = 4},
+                    workload::Poisson{}});
+  scenario.deployment.machinery.fast_forward = false;
+  workload::PrefixTree tree;
+  const auto clients = workload::make_workload(scenario.traffic, tree);
+  ASSERT_TRUE(cluster::can_replay_apart(scenario.deployment, *clients));
+  int calls = 0;
+  record_run(scenario.deployment, tree, *clients,
+             {.progress = Progress([&](std::string_view, double) { ++calls; })});
+  EXPECT_GE(calls, 8 * 3000 / 4096);
+}
+
+TEST(WorkersApart, ClientsWhoReactAtOnceOrAreFewKeepThemTogether) {
   const auto can = [](const workload::Traffic& traffic) {
     workload::PrefixTree tree;
     return cluster::can_replay_apart(four_workers(traffic).deployment,
                                      *workload::make_workload(traffic, tree));
   };
-  EXPECT_TRUE(can({workload::SyntheticRequests{}, workload::Poisson{}}));
-  EXPECT_FALSE(can({workload::SyntheticRequests{}, workload::Concurrency{}}));
-  EXPECT_FALSE(can({workload::SyntheticSessions{}, workload::Poisson{}}));
+  const workload::SyntheticRequests four{.count = 4};
+  EXPECT_TRUE(can({four, workload::Poisson{}}));
+  EXPECT_FALSE(can({four, workload::Concurrency{}}));
+  EXPECT_FALSE(can({workload::SyntheticSessions{.count = 4}, workload::Poisson{}}));
+  EXPECT_FALSE(can({workload::SyntheticRequests{.count = 3}, workload::Poisson{}}));
 }
 
 }  // namespace

@@ -9,6 +9,8 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
 #include <mutex>
+#include <system_error>
+#include <thread>
 #include <utility>
 
 #include "live/net/loop.h"
@@ -21,15 +23,6 @@ namespace {
 constexpr std::size_t kParcelsPerBundle = 32;
 /// With the loop's own. More would wait for it to write.
 constexpr int kMostSendingThreads = 4;
-
-std::unique_ptr<boost::asio::thread_pool> start_helpers() {
-  const int count = std::min(study::available_threads(), kMostSendingThreads) - 1;
-  try {
-    return count > 0 ? std::make_unique<boost::asio::thread_pool>(count) : nullptr;
-  } catch (const boost::system::system_error&) {
-    return nullptr;  // a container's limit on threads
-  }
-}
 
 std::size_t send_parcel(const Outbox::Parcel& parcel) {
   if (parcel.bytes.empty()) return 0;
@@ -53,6 +46,24 @@ struct Outbox::Bundle {
   std::mutex helping;
 };
 
+struct Outbox::Helpers {
+  Helpers() {
+    const int count = std::min(study::available_threads(), kMostSendingThreads) - 1;
+    try {
+      // A pool that starts its own threads hangs if only some of them start.
+      while (std::ssize(threads) < count) threads.emplace_back([this] { pool.attach(); });
+    } catch (const std::system_error&) {
+      return;  // at a container's limit on threads
+    }
+  }
+  Helpers(const Helpers&) = delete;
+  Helpers& operator=(const Helpers&) = delete;
+  ~Helpers() { pool.stop(); }
+
+  boost::asio::thread_pool pool{0};
+  std::vector<std::jthread> threads;
+};
+
 Outbox::Outbox(Loop& loop) : loop_(loop) {}
 
 Outbox::~Outbox() = default;
@@ -69,9 +80,9 @@ void Outbox::hand_over() {
   bundle->first_entry = handed_over_;
   for (Parcel& parcel : bundle->parcels) parcel = entries_[handed_over_++].sender->pack();
   bundles_.push_back(bundle);
-  if (!helpers_) helpers_ = start_helpers();
-  if (*helpers_ == nullptr) return;
-  boost::asio::post(**helpers_, [bundle] {
+  if (!helpers_) helpers_ = std::make_unique<Helpers>();
+  if (helpers_->threads.empty()) return;
+  boost::asio::post(helpers_->pool, [bundle] {
     const std::scoped_lock lock(bundle->helping);
     bundle->send_unclaimed();
   });

@@ -2,13 +2,8 @@
 
 #include <cstddef>
 #include <memory>
-#include <optional>
 #include <string_view>
 #include <vector>
-
-namespace boost::asio {
-class thread_pool;  // NOLINT(readability-identifier-naming)
-}
 
 namespace servecast::live {
 
@@ -52,6 +47,7 @@ class Outbox {
     std::size_t taken = 0;
   };
   struct Bundle;
+  struct Helpers;
 
   void hand_over();
   void send_all();
@@ -61,8 +57,8 @@ class Outbox {
   std::size_t handed_over_ = 0;  // the first entries, which are in bundles
   std::vector<std::shared_ptr<Bundle>> bundles_;
   std::vector<Entry> telling_;
-  /// Started for the first bundle; null without a spare core. They end before the senders go.
-  std::optional<std::unique_ptr<boost::asio::thread_pool>> helpers_;
+  /// Started for the first bundle. They end before the senders go.
+  std::unique_ptr<Helpers> helpers_;
 };
 
 }  // namespace servecast::live

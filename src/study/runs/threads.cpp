@@ -5,8 +5,12 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cmath>
 #include <future>
+#include <optional>
 #include <vector>
+
+#include "study/runs/cgroup.h"
 
 namespace servecast::study {
 namespace {
@@ -18,7 +22,9 @@ struct Abandoned : std::exception {};
 
 int available_threads() {
   cpu_set_t allowed;
-  return ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  const int cpus = ::sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+  static const std::optional<double> kQuota = cgroup_cpu_limit();
+  return kQuota && *kQuota < cpus ? static_cast<int>(std::ceil(*kQuota)) : cpus;
 }
 
 void on_threads(std::size_t count, int threads, const Progress& progress, const Task& task) {
@@ -49,14 +55,16 @@ void on_threads(std::size_t count, int threads, const Progress& progress, const 
       std::min<std::size_t>(threads > 0 ? threads : available_threads(), count);
   std::vector<std::future<void>> helpers;  // each is waited for when it goes
   try {
+    // At a container's limit on threads a helper is deferred, and then finds no task left.
     while (helpers.size() + 1 < wanted)
-      helpers.push_back(std::async(std::launch::async, [&] { work(check); }));
+      helpers.push_back(
+          std::async(std::launch::async | std::launch::deferred, [&] { work(check); }));
     work([&](std::string_view stage, double share) {
       check(stage, share);
       report(stage, share);
     });
     for (std::future<void>& helper : helpers) {
-      while (helper.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready)
+      while (helper.wait_for(std::chrono::milliseconds(20)) == std::future_status::timeout)
         report("", 0);
       helper.get();
     }

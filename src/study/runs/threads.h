@@ -7,7 +7,7 @@
 
 namespace servecast::study {
 
-/// The CPUs that this process may use.
+/// The CPUs that this process may use, within its container's quota.
 int available_threads();
 
 /// One of many pieces of work. It hands `check` to whatever takes long, which then stops with it.
