@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <msgpack.hpp>
 #include <span>
 
@@ -188,6 +189,7 @@ std::optional<Batch> decode(std::string_view payload) {
     require(read == size);
     const Fields fields{*root, kBatchFields};
     Batch batch{.unix_seconds = fields["ts"].as<double>()};
+    require(std::isfinite(batch.unix_seconds));
     for (const object& event : items_of(fields["events"]))
       batch.events.push_back(read_event(event));
     if (const object rank = fields["data_parallel_rank"]; !rank.is_nil())
