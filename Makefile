@@ -93,7 +93,9 @@ fuzz: .venv/build.stamp
 
 races: .venv/build.stamp .venv/test.stamp
 	$(SANITIZE) -B build/races -DSERVECAST_SANITIZE=thread
-	cmake --build build/races --target servecast servecast-live
+	cmake --build build/races --target servecast servecast-live test_base test_report
+	build/races/tests/test_base
+	build/races/tests/test_report --gtest_filter='*Apart*'
 	TSAN_OPTIONS=halt_on_error=1 SERVECAST=build/races/servecast \
 	  pytest --quiet tests/e2e/test_threads.py
 

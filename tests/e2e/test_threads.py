@@ -43,8 +43,8 @@ STUDIES = {
     " --vary router=round_robin,kv_router,thompson",
     "compare agents": f"compare {MODEL} --trace agents.jsonl --vary replicas=1,2 --vary tp=1,2",
     "capacity": f"capacity {MODEL} --isl 2000 --osl 8 --requests 60 {SLO}",
-    "least fleet": f"recommend {MODEL} --trace few.jsonl {SLO} --backend vllm --tp 1,2"
-    " --set engine.mode=aggregated --set optimizer.max_trials=4",
+    "least fleet": f"recommend {MODEL} --isl 4000 --osl 4 --rate 20 --requests 40 {SLO}"
+    " --backend vllm,sglang --tp 1,2 --set engine.mode=aggregated",
     "best score": f"recommend {MODEL} --isl 500 --osl 8 --concurrency 8 --requests 32"
     " --target e2e_latency --max-gpus 4 --set optimizer.max_trials=6",
     "calibrate": f"calibrate {MODEL} runs.csv",
@@ -63,7 +63,7 @@ def inputs(tmp_path):
         for i in range(300)
     ]
     turns = [row | {"session_id": f"s{i % 100}"} for i, row in enumerate(rows)]
-    for name, content in [("requests", rows), ("sessions", turns), ("few", rows[::30])]:
+    for name, content in [("requests", rows), ("sessions", turns)]:
         (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, content)))
     (tmp_path / "chats.yaml").write_text(CHATS)
     (tmp_path / "agents.jsonl").symlink_to(EXAMPLES / "coding-agents.jsonl")
