@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import openai
 import pytest
-from live import wait_until
+from live import Server, wait_until
 from stand_in import BLOCK, CONTEXT, MODEL, StandIn, cached, deployment, tokens
 
 USAGE = {"stream": True, "stream_options": {"include_usage": True}}
@@ -273,3 +273,32 @@ def test_an_online_prediction_takes_the_time_that_it_predicts(servecast):
     offline = json.loads(servecast("predict", "-c", "run.yaml", *load).stdout)
     for key in ("duration_ms", "mean_ttft_ms", "mean_itl_ms"):
         assert online[key] == offline[key]
+
+
+def names_answered(server, names, key="none"):
+    with openai.OpenAI(base_url=server.url + "/v1", api_key=key, max_retries=0) as client:
+        for name in names:
+            try:
+                yield client.completions.create(model=name, prompt="a", max_tokens=1).model
+            except openai.APIStatusError as error:
+                yield error.status_code
+
+
+def test_it_takes_the_names_and_key_of_a_servers_command(servecast):
+    command = "vllm serve qwen/qwen3-8b --served-model-name prod old --api-key k1"
+    flags = ["serve", "--hardware", "h200", "--server-command", command]
+    names = ["prod", "old", "qwen/qwen3-8b", "Qwen/Qwen3-8B", "mine"]
+    with Server(servecast, *flags) as server:
+        assert list(names_answered(server, names, "k1")) == [*["prod"] * 4, 404]
+        assert list(names_answered(server, ["prod"], "k2")) == [401]
+    with Server(servecast, *flags, "--served-model-name", "mine", "--api-key", "k2") as server:
+        assert list(names_answered(server, names, "k2")) == [*[404] * 4, "mine"]
+
+
+def test_it_says_what_it_does_not_apply(servecast):
+    command = "vllm serve qwen/qwen3-8b --api-key $UNSET_KEY"
+    flags = ["--server-command", command, "--set", "execution.resources.memory_limit_gb=1"]
+    with Server(servecast, "serve", "--hardware", "h200", *flags) as server:
+        assert list(names_answered(server, ["qwen/qwen3-8b"])) == ["Qwen/Qwen3-8B"]
+        assert "--api-key of --server-command is not applied, as $UNSET_KEY" in server.log()
+        assert "execution section limits simulations" in server.log()

@@ -151,6 +151,32 @@ def test_a_command_as_people_write_it(servecast):
     assert "hunter2" not in done.stdout
 
 
+def test_what_surrounds_a_command_changes_nothing_and_is_not_run(servecast, tmp_path):
+    start = "vllm serve Qwen/Qwen3-8B"
+    same_engine(
+        servecast,
+        f"{start} -tp 2",
+        'docker run --env "HF_TOKEN=$UNSET_TOKEN" -v $(pwd):/m -v "`touch ran`":/n '
+        "vllm/vllm-openai:${UNSET_TAG} --model Qwen/Qwen3-8B -tp ${UNSET_TP:-2}",
+        f"{start} --port $UNSET_PORT --api-key=$(cat $(touch ran)) -tp 2",
+        f"nohup {start} -tp 2 > ran 2>&1 &",
+        f"{start} >>$UNSET_LOG -tp 2 &>ran \\\n &\n",
+        f"# it's ours\n{start} -tp 2 2>&1 | tee ran",
+        f"{start} --chat-template '> & $(x) #' -tp 2  # was -tp 4",
+        f'/bin/bash -lc "exec {start} -tp 2 > ran"',
+        f"docker run --entrypoint sh vllm/vllm-openai -c '{start} --port $UNSET_PORT -tp 2'",
+        f"{start} --served-model-name a b --cudagraph-capture-sizes 1 2 4 -tp 2",
+        "vllm serve -tp 2 Qwen/Qwen3-8B",
+    )
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_switch_may_be_given_false(servecast):
+    start = "vllm serve Qwen/Qwen3-8B"
+    off = ["--no-enable-prefix-caching", "--enable-prefix-caching=False"]
+    same_engine(servecast, *(f"{start} {flag}" for flag in off))
+
+
 @pytest.mark.parametrize(
     ("command", "message"),
     [
@@ -160,6 +186,27 @@ def test_a_command_as_people_write_it(servecast):
         ("vllm serve $(touch pwned)", "another command"),
         ("vllm serve $NOT_SET_ANYWHERE", "not set"),
         ("vllm serve Qwen/Qwen3-8B; touch pwned", "must be one command"),
+        ("vllm serve Qwen/Qwen3-8B & touch pwned", "what & joins"),
+        ("cd /srv && vllm serve Qwen/Qwen3-8B", "what && joins"),
+        ("vllm serve <model> -tp 2", "<placeholder>"),
+        ("vllm serve 'Qwen/Qwen3-8B", "' that is not closed"),
+        ("vllm serve Qwen/Qwen3-8B -tp $(nproc", "not closed"),
+        ("vllm serve Qwen/Qwen3-8B\n-tp 2", "end each broken line"),
+        ('["vllm", "serve", "Qwen/Qwen3-8B"]', "a list of arguments"),
+        ("vllm serve Qwen/Qwen3-8B \u2014tensor-parallel-size 2", "typographic dash"),
+        ("vllm serve Qwen/Qwen3-8B --enforce-eager \u2013-tp 2", "typographic dash"),
+        ("vllm serve Qwen/Qwen3-8B --seed 1\u00a0-tp\u00a02", "non-breaking space"),
+        ("vllm serve Qwen/Qwen3-8B --seed 1 \\ -tp 2", "\\ before -tp"),
+        ("vllm serve Qwen/Qwen3-8B tensor-parallel-size 2", "lacks its dashes"),
+        ("vllm serve Qwen/Qwen3-8B --seed 1 max_num_seqs=2", "mean --max-num-seqs?"),
+        ("vllm serve Qwen/Qwen3-8B --port 1 tp 2", "tp is neither"),
+        ("vllm serve Qwen/Qwen3-8B -tp 2 4", "4 is neither"),
+        ("vllm serve Qwen/Qwen3-8B --async-scheduling tp", "tp is neither"),
+        ("vllm serve Qwen/Qwen3-8B $UNSET_FLAGS", "uses $UNSET_FLAGS"),
+        ('vllm serve Qwen/Qwen3-8B --seed 1 "$@"', "uses $@"),
+        ("vllm serve Qwen/Qwen3-8B --max-model-len ${UNSET_K}000", "uses $UNSET_K"),
+        ("vllm serve Qwen/Qwen3-8B -sc.method $UNSET_KIND", "uses $UNSET_KIND"),
+        ("vllm serve Qwen/Qwen3-8B -tp `touch pwned`", "another command"),
         ("vllm serve Qwen/Qwen3-8B -tp", "needs a value"),
         ("vllm serve Qwen/Qwen3-8B -tp two", "takes an integer"),
         ("vllm serve Qwen/Qwen3-8B --speculative-config '[1]'", "takes a JSON object"),
@@ -178,6 +225,7 @@ def test_a_bad_command_is_refused_and_nothing_runs(servecast, tmp_path, command,
     [
         ("vllm serve /models/absent", "add --model"),
         ("vllm serve Qwen/Qwen3-8B -tp ${UNSET_TP}", "uses $UNSET_TP"),
+        ("vllm serve Qwen/Qwen3-8B --enforce-eager $UNSET_FLAGS", "$UNSET_FLAGS (its value is"),
         ("vllm serve Qwen/Qwen3-8B --tensor-paralel-size 2", "mean --tensor-parallel-size?"),
     ],
 )

@@ -9,6 +9,7 @@ import urllib.error
 from pathlib import Path
 from types import SimpleNamespace
 
+import openai
 import pytest
 from live import wait_until
 from route_client import call, chat
@@ -264,3 +265,16 @@ def test_grafana_gets_a_password_and_monitoring_can_outlive_a_stack(servecast):
         servecast("down", "--state-dir", "stack", "--clear-metrics")
         assert not (servecast.folder / "stack/prometheus-data").exists()
         assert not runs(first["grafana"]["pid"])
+
+
+def test_the_router_takes_the_key_of_a_servers_command(servecast):
+    command = "vllm serve Qwen/Qwen3-8B --served-model-name prod --api-key k1"
+    with stack(servecast, ALONE, "--hardware", "h200", "--server-command", command) as up:
+        assert up.returncode == 0, up.stderr
+        url = up.stdout.splitlines()[0] + "/v1"
+        with openai.OpenAI(base_url=url, api_key="k1", max_retries=0) as client:
+            messages = [{"role": "user", "content": "a"}]
+            answer = client.chat.completions.create(model="prod", messages=messages, max_tokens=1)
+            assert answer.model == "prod"
+            with pytest.raises(openai.AuthenticationError):
+                client.with_options(api_key="k2").models.list()

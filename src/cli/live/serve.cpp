@@ -1,9 +1,12 @@
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "cli/live/commands.h"
 #include "cli/live/server_options.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
+#include "config/server/read_command.h"
 #include "live/serve/stand_in.h"
 #include "study/runs/planner.h"
 
@@ -31,7 +34,20 @@ void print_remarks(const config::Scenario& scenario, const report::Setup& setup)
     print_message(
         "note: The load is what clients send. The traffic section gives only the length of answers "
         "and the size of a worker, and no limit is evaluated.\n");
+  if (scenario.given("execution"))
+    print_message("note: The execution section limits simulations, and not this server.\n");
   for (const std::string& warning : setup.warnings) print_message("warning: " + warning + "\n");
+}
+
+/// Without a name of its own, it answers to those of `--server-command` and to the model's.
+void name_model(ServeArguments& arguments, const std::string& typed, const std::string& listed,
+                std::vector<std::string>& warnings) {
+  live::serve::StandInOptions& options = arguments.stand_in;
+  if (options.model_name) return;
+  options.other_names =
+      config::values_in_commands(arguments.inputs.server_commands, "--served-model-name", warnings);
+  options.other_names.insert(options.other_names.end(), {listed, typed});
+  options.model_name = options.other_names.front();
 }
 
 void run_serve(ServeArguments& arguments) {
@@ -42,7 +58,12 @@ void run_serve(ServeArguments& arguments) {
     fail_usage("--kv-events-topic and --kv-events-connect need --kv-events");
   }
   config::Scenario scenario = config::load_scenario(arguments.inputs);
-  const study::Plan plan = study::Planner().plan(scenario);
+  const std::string typed_model = scenario.engine.model;
+  study::Plan plan = study::Planner().plan(scenario);
+  name_model(arguments, typed_model, scenario.engine.model, plan.setup.warnings);
+  for (const std::string& warning :
+       adopt_api_key(arguments.inputs.server_commands, arguments.server))
+    plan.setup.warnings.push_back(warning);
 
   live::Loop loop;
   live::http::Server server(loop, arguments.server);

@@ -8,6 +8,7 @@
 
 #include "cli/options.h"
 #include "cli/terminal.h"
+#include "config/server/read_command.h"
 
 namespace servecast::cli {
 
@@ -53,6 +54,17 @@ void add_server_options(Command& command, live::http::ServerOptions& options) {
               options.client_timeout);
   add_seconds(command, "--drain-timeout", "For requests in flight after SIGTERM (default 30)",
               options.drain_timeout);
+}
+
+std::vector<std::string> adopt_api_key(const std::vector<std::string>& server_commands,
+                                       live::http::ServerOptions& options) {
+  std::vector<std::string> warnings;
+  if (!options.api_key.empty()) return warnings;
+  const auto keys = config::values_in_commands(server_commands, "--api-key", warnings);
+  if (!keys.empty()) options.api_key = checked_key("the --api-key of --server-command", keys[0]);
+  if (keys.size() > 1)
+    warnings.emplace_back("Of the API keys in --server-command, only the first is accepted.");
+  return warnings;
 }
 
 void run_server(live::http::Server& server) {

@@ -113,6 +113,8 @@ void run_up(live::stack::Options& options, const std::string& path) {
   if (options.worker_command && options.model_name)
     fail_usage("--served-model-name is for stand-ins; put it in --worker-command instead");
   options.tell = [](std::string_view line) { print_message(std::string(line) + "\n"); };
+  for (const std::string& warning : adopt_api_key(options.inputs.server_commands, options.router))
+    options.tell("warning: " + warning);
   options.check = DeferredInterrupt::check;
   StateFolder folder(path);
   const DeferredInterrupt deferred;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -26,6 +27,8 @@ class ServerArguments {
 
   /// The value of the flag's last use, without taking it; empty if it has no value.
   std::optional<std::string> peek(std::string_view names) const;
+  /// Of a flag that takes several. They may have gaps; see `gap_in`.
+  std::vector<std::string> values(std::string_view names) const;
   bool is_taken(std::string_view names) const;
   /// Whether the flag is there.
   bool take(std::string_view names);
@@ -38,6 +41,10 @@ class ServerArguments {
   /// A JSON object, with the members that are given as `--flag.member VALUE`; else null.
   Value take_object(std::string_view names);
 
+  /// Once all flags with keys are taken: throws a usage error for a word that belongs to no flag,
+  /// or that is one of `known_flags` without its dashes.
+  void refuse_stray_words(std::span<const std::string_view> known_flags);
+
   /// Adds `what` to `unread`: a flag that was taken, but whose value has no key.
   void give_back(std::string what) { unread_.push_back(std::move(what)); }
   /// The variables and flags that nobody took. Their values are left out, as some are secrets.
@@ -47,6 +54,7 @@ class ServerArguments {
   struct Use {
     std::string name;
     std::string value{};
+    std::vector<std::string> more{};  ///< the words between its value and the next flag
     bool is_taken = false;
 
     bool is(std::string_view names) const;

@@ -93,7 +93,7 @@ class CommandReader {
       read_value(flag);
     } else if (flag.form == Form::kEither) {
       if (const auto on = arguments_.take_switch(flag.names)) set(flag.key, Value::of_bool(*on));
-    } else if (arguments_.take(flag.names)) {
+    } else if (arguments_.take_switch(flag.names) == true) {
       set(flag.key, Value::of_bool(flag.form == Form::kIfTrue));
     }
   }
@@ -190,7 +190,7 @@ class CommandReader {
     const std::int64_t gpus = take_count("--tensor-parallel-size --tp-size");
     const std::int64_t copies = take_count("--data-parallel-size --dp-size");
     const std::int64_t context = take_count("--attention-context-parallel-size --attn-cp-size");
-    const bool splits_attention = arguments_.take("--enable-dp-attention");
+    const bool splits_attention = arguments_.take_switch("--enable-dp-attention") == true;
     const std::int64_t ranks = splits_attention ? copies : 1;
     if (gpus % (ranks * context) != 0)
       fail_usage("--server-command: --tp-size {} does not divide among {} attention ranks", gpus,
@@ -201,7 +201,7 @@ class CommandReader {
     set("parallelism.attention_data", ranks);
     set("parallelism.prefill_context", context);
     set("parallelism.moe_expert", take_count("--expert-parallel-size --ep-size"));
-    if (context > 1) arguments_.take("--enable-prefill-cp");
+    if (context > 1) arguments_.take_switch("--enable-prefill-cp");
     if (const auto running = arguments_.take_integer("--max-running-requests"))
       set("scheduler.max_sequences", *running / ranks);
     if (const auto tokens = arguments_.take_integer("--max-total-tokens")) {
@@ -210,7 +210,7 @@ class CommandReader {
       set_blocks(*tokens / page);
     }
     if (arguments_.peek("--schedule-policy").value_or("fcfs") == "fcfs" &&
-        arguments_.take("--enable-priority-scheduling")) {
+        arguments_.take_switch("--enable-priority-scheduling") == true) {
       arguments_.take("--schedule-policy");
       set("scheduler.policy", "priority");
     }
@@ -231,7 +231,7 @@ class CommandReader {
   /// Without a size the cache is a multiple of the GPU's, which is not known yet.
   void read_hicache(std::int64_t gpus_per_stage) {
     constexpr std::string_view kEnable = "--enable-hierarchical-cache";
-    if (!arguments_.take(kEnable)) return;
+    if (arguments_.take_switch(kEnable) != true) return;
     if (arguments_.peek("--hicache-size").value_or("0") == "0") {
       arguments_.give_back(fmt::format("{} without --hicache-size", kEnable));
       return;

@@ -13,6 +13,7 @@
 #include "config/server/arguments.h"
 #include "config/server/command_keys.h"
 #include "config/server/server_flags.h"
+#include "config/server/shell_words.h"
 
 namespace servecast::config {
 namespace {
@@ -36,11 +37,15 @@ void order_pair(std::vector<ServerArguments>& servers) {
     fail_usage("--server-command: prefill and decode must run the same engine and model");
 }
 
-/// The modelled flag that `name` is within two adjacent letters of; else empty.
-std::string_view meant_flag(std::string_view name, Backend backend) {
+std::vector<std::string_view> modelled_flags(Backend backend) {
   std::vector<std::string_view> known = split(kLayoutFlags);
   for (const ServerFlag& flag : server_flags(backend)) known.push_back(flag.name());
-  for (const std::string_view flag : known) {
+  return known;
+}
+
+/// The modelled flag that `name` is within two adjacent letters of; else empty.
+std::string_view meant_flag(std::string_view name, Backend backend) {
+  for (const std::string_view flag : modelled_flags(backend)) {
     const auto start = std::ranges::mismatch(name, flag).in1 - name.begin();
     const auto end =
         std::ranges::mismatch(name.rbegin(), name.rend(), flag.rbegin(), flag.rend()).in1 -
@@ -89,9 +94,32 @@ void apply_server_commands(std::span<const std::string> commands, Value& documen
                name_of(*role));
   }
   const std::vector<Role> roles = roles_of(document);
-  for (std::size_t i = 0; i < servers.size(); ++i)
+  for (std::size_t i = 0; i < servers.size(); ++i) {
     write_keys(servers[i], is_pair ? std::vector{roles.at(i)} : roles, document);
+    servers[i].refuse_stray_words(modelled_flags(servers[i].backend()));
+  }
   warn_of_unread(servers, warnings);
+}
+
+std::vector<std::string> values_in_commands(std::span<const std::string> commands,
+                                            std::string_view flag,
+                                            std::vector<std::string>& warnings) {
+  std::vector<std::string> known;
+  for (const std::string& command : commands) {
+    ServerArguments server(command);
+    server.take_model();  // which may follow the flag's values
+    for (const std::string& value : server.values(flag)) {
+      if (const auto gap = gap_in(value)) {
+        warnings.push_back(
+            fmt::format("The {0} of --server-command is not applied, as {1} is unknown here; give "
+                        "this command its own {0}.",
+                        flag, *gap));
+      } else if (std::ranges::count(known, value) == 0) {
+        known.push_back(value);
+      }
+    }
+  }
+  return known;
 }
 
 void require_local_model(const Value& document) {

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "config/value.h"
@@ -12,6 +13,12 @@ namespace servecast::config {
 /// are a prefill and a decode server. A warning lists the flags that have no key.
 void apply_server_commands(std::span<const std::string> commands, Value& document,
                            std::vector<std::string>& warnings);
+
+/// What the commands give for a `flag` that has no key, such as `--served-model-name`. A value that
+/// is not known here is left out, with a warning.
+std::vector<std::string> values_in_commands(std::span<const std::string> commands,
+                                            std::string_view flag,
+                                            std::vector<std::string>& warnings);
 
 /// Throws a usage error if the model is still the command's, and is a path that is not here.
 void require_local_model(const Value& document);

@@ -27,7 +27,7 @@ Object open_body(const http::Request& request, const Model& model, simdjson::dom
     throw http::Refusal(400, "the body is not JSON that is well formed and in UTF-8");
   const Object body(root, "the body");
   if (const std::string_view name = body.text("model").value_or("");
-      !name.empty() && name != model.name)
+      !name.empty() && name != model.name && std::ranges::count(model.other_names, name) == 0)
     throw http::Refusal(
         404, fmt::format("The model {} does not exist; this is {}.", printable(name), model.name),
         "model");

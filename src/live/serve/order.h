@@ -21,6 +21,8 @@ inline constexpr int kMostChoices = 1024;
 /// What clients know of the model.
 struct Model {
   std::string name;
+  /// That requests may also call it.
+  std::vector<std::string> other_names{};
   Backend backend{};
   Tokens context_length = 0;
   /// Where it would stop by itself. Unset, only at a request's maximum.

@@ -23,6 +23,7 @@ constexpr std::int64_t kMostTokensInFlight = 128'000'000;
 Model model_of(const config::Scenario& scenario, const study::Plan& plan,
                const StandInOptions& options) {
   Model model{.name = options.model_name.value_or(scenario.engine.model),
+              .other_names = options.other_names,
               .backend = scenario.engine.backend,
               .context_length = kMostOrderTokens,
               .image_tokens = plan.image_tokens};

@@ -15,6 +15,7 @@ namespace servecast::live::serve {
 struct StandInOptions {
   double speedup = 1;
   std::optional<std::string> model_name{};
+  std::vector<std::string> other_names{};
   std::optional<events::Publisher::Options> kv_events{};
 };
 
