@@ -1,4 +1,5 @@
-set(shared command_line.cpp main.cpp options.cpp progress_bar.cpp signals.cpp terminal.cpp)
+set(shared command_line.cpp main.cpp options.cpp progress_bar.cpp signals.cpp
+           suggestions.cpp terminal.cpp)
 add_library(servecast_cli OBJECT ${shared})
 servecast_unite(servecast_cli)
 target_link_libraries(servecast_cli PUBLIC servecast_study deps::nlohmann_json

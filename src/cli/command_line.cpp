@@ -106,14 +106,35 @@ std::vector<std::string> next_words(const CLI::App& app, std::span<const char* c
   return names;
 }
 
+/// Those of `known` that complete `typed`, in any case. `KEY=VALUE` is offered only after the `=`,
+/// and what follows a comma is one more value.
+std::vector<std::string> completions(std::string_view typed,
+                                     const std::vector<std::string>& known) {
+  const std::string key(typed.substr(0, typed.find('=') + 1));
+  const std::string done(typed.substr(0, typed.find_last_of(",=") + 1));
+  const std::string start = lower_case(key + std::string(typed.substr(done.size())));
+  std::vector<std::string> found;
+  for (const std::string& word : known)
+    if (word.find('=') + 1 == key.size() && lower_case(word).starts_with(start))
+      found.push_back(done + word.substr(key.size()));
+  return found;
+}
+
 /// Answers the scripts of `servecast completion`, which end a line with `--complete=START`.
 bool complete(const CLI::App& app, std::span<const char* const> words) {
   constexpr std::string_view kFlag = "--complete=";
   if (words.empty() || !std::string_view(words.back()).starts_with(kFlag)) return false;
-  const std::string_view start = std::string_view(words.back()).substr(kFlag.size());
+  const std::string start = std::string(words.back()).substr(kFlag.size());
+  words = words.first(words.size() - 1);
+  // bash splits KEY=VALUE too, and replaces only the value.
+  std::string key;
+  if (words.size() >= 2 && std::string_view(words.back()) == "=" && *words.last(2)[0] != '-') {
+    key = std::string(words.last(2)[0]) + '=';
+    words = words.first(words.size() - 2);
+  }
   for (const std::string& word :
-       next_words(app, words.first(words.size() - 1), start.starts_with('-')))
-    if (word.starts_with(start)) print_answer(word + "\n");
+       completions(key + start, next_words(app, words, start.starts_with('-'))))
+    print_answer(word.substr(key.size()) + "\n");
   return true;
 }
 

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "cli/progress_bar.h"
+#include "cli/suggestions.h"
 #include "cli/terminal.h"
 #include "io/text_file.h"
 #include "report/terminal_page.h"
@@ -84,6 +85,7 @@ void define_compare(Command& command) {
       [arguments](const std::string& path) { arguments->inputs.sources.push_back({path}); });
   command.option("--vary", "KEY=A,B,C", "Run each value of a flag or key; repeatable",
                  [arguments](const std::string& text) { arguments->inputs.vary.push_back(text); });
+  command.suggest(flag_and_key_settings);
   add_inputs(command, arguments->inputs.common);
   add_spread(command, arguments->spread);
   command.group("Results");

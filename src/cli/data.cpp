@@ -6,6 +6,7 @@
 #include "base/spelling.h"
 #include "cli/commands.h"
 #include "cli/data_tables.h"
+#include "cli/suggestions.h"
 #include "cli/terminal.h"
 #include "model/catalogue.h"
 #include "model/gpu_file.h"
@@ -163,6 +164,11 @@ void define_data(Command& command) {
   const auto name = std::make_shared<std::string>();
   show.arguments("NAME", "Anything that --model or --hardware takes", 1, 1,
                  [name](const std::string& text) { *name = text; });
+  show.suggest([] {
+    std::vector<std::string> names = flag_values("hardware");
+    for (const std::string& listed : flag_values("model")) names.push_back(listed);
+    return names;
+  });
   show.on_run([name] { print_answer(data_show(*name)); });
   define_data_import(command);
   define_data_sources(command);

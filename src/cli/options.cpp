@@ -6,43 +6,13 @@
 
 #include "base/error.h"
 #include "base/spelling.h"
+#include "cli/suggestions.h"
 #include "cli/terminal.h"
-#include "config/field.h"
 #include "config/flags.h"
 #include "io/text_file.h"
-#include "model/catalogue.h"
 #include "study/ray/remote.h"
 
 namespace servecast::cli {
-
-namespace {
-
-std::vector<std::string> all_keys() {
-  std::vector<std::string> keys;
-  for (const config::Section& section : config::sections()) {
-    const std::size_t role = section.prefix.find("ROLE");
-    for (const char* name : {"aggregated", "prefill", "decode"}) {
-      std::string prefix(section.prefix);
-      if (role != std::string::npos) prefix.replace(role, 4, name);
-      for (const config::Field& field : section.fields)
-        keys.push_back(prefix + std::string(field.path));
-      if (role == std::string::npos) break;
-    }
-  }
-  return keys;
-}
-
-std::vector<std::string_view> known_values(const config::Flag& flag) {
-  if (flag.name == "model") return model::model_names();
-  if (flag.name == "hardware") return model::gpu_names();
-  for (const config::Section& section : config::sections())
-    for (const config::Field& field : section.fields)
-      if (std::string(section.prefix).append(field.path) == flag.key)
-        return config::split(field.choices);
-  return {};
-}
-
-}  // namespace
 
 void add_inputs(Command& command, config::Inputs& inputs) {
   command.group("Configuration");
@@ -53,7 +23,7 @@ void add_inputs(Command& command, config::Inputs& inputs) {
                  [&](const std::string& line) { inputs.server_commands.push_back(line); });
   command.option("--set", "PATH=VALUE", "Set any key, last of all; repeatable",
                  [&](const std::string& setting) { inputs.overrides.push_back(setting); });
-  command.suggest(all_keys);
+  command.suggest(key_settings);
   command.group("Shorthand for keys, applied after the file");
   for (const config::Flag& flag : config::flags()) {
     const std::string name = "--" + std::string(flag.name);
@@ -64,10 +34,7 @@ void add_inputs(Command& command, config::Inputs& inputs) {
       command.flag(name, std::string(flag.help), [use] { use("true"); });
     } else {
       command.option(name, std::string(flag.placeholder), std::string(flag.help), use);
-      command.suggest([&flag] {
-        const std::vector<std::string_view> values = known_values(flag);
-        return std::vector<std::string>(values.begin(), values.end());
-      });
+      command.suggest([&flag] { return flag_values(flag.name); });
     }
   }
 }

@@ -16,6 +16,7 @@
 #include "report/terminal_page.h"
 #include "study/search/answer.h"
 #include "study/search/results.h"
+#include "study/search/target_names.h"
 
 namespace servecast::cli {
 namespace {
@@ -87,6 +88,7 @@ void add_goal(Command& command, config::Inputs& inputs) {
                  [&](const std::string& name) {
                    inputs.overrides.push_back("optimization.target=" + report::json_string(name));
                  });
+  command.suggest(study::search::target_names);
   command.option("--max-gpus", "N", "Most GPUs in all", [&](const std::string& text) {
     inputs.overrides.push_back("optimization.constraints.max_candidate_gpus=" +
                                std::to_string(integer_of("--max-gpus", text, 1, 100'000)));

@@ -7,6 +7,7 @@
 #include "cli/live/commands.h"
 #include "cli/live/server_options.h"
 #include "cli/options.h"
+#include "cli/suggestions.h"
 #include "cli/terminal.h"
 #include "io/text_file.h"
 #include "live/route/addresses.h"
@@ -73,10 +74,12 @@ void add_route_rules(Command& command, route::Options& options) {
   command.group("Routing");
   command.option("--router", "POLICY", "As in predict; without -c the default is cache_aware",
                  [&](const std::string& policy) { inputs.flags.push_back({"router", policy}); });
+  command.suggest([] { return flag_values("router"); });
   command.option("-c,--config", "FILE", "YAML with a router section, such as predict's",
                  [&](const std::string& path) { inputs.file = path; });
   command.option("--set", "PATH=VALUE", "Set a key, such as router.temperature; repeatable",
                  [&](const std::string& setting) { inputs.overrides.push_back(setting); });
+  command.suggest(key_settings);
   command.option("--retries", "N", "Other workers to try before the first byte (default 2)",
                  [&](const std::string& text) {
                    options.retries = static_cast<int>(integer_of("--retries", text, 0, 100));

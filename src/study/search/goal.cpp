@@ -12,6 +12,7 @@
 #include "report/figures.h"
 #include "report/limits.h"
 #include "study/evaluation.h"
+#include "study/search/target_names.h"
 
 namespace servecast::study::search {
 namespace {
@@ -115,6 +116,12 @@ double tail_factor(const Limit& limit) {
 }
 
 }  // namespace
+
+std::vector<std::string> target_names() {
+  std::vector<std::string> names(kTargets.size());
+  std::ranges::transform(kTargets, names.begin(), &Target::name);
+  return names;
+}
 
 Goal::Goal(const Question& question, const config::Scenario& scenario)
     : is_elastic_(question.is_elastic) {
