@@ -1,4 +1,12 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
 
 #include "cli/schema.h"
 #include "config/field.h"
@@ -89,6 +97,33 @@ constexpr std::string_view kNotYet = R"(
 Each is refused by name, unless it is null or has its default.
 )";
 
+/// What the keys take that have a reader of their own, and so no type in the schema.
+constexpr auto kOwnForms = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"frontend.stages", "a list of mappings"},
+    {"frontend.measured_for", "a mapping"},
+    {"load.agentic_snapshot.initial_selections", "a list of mappings"},
+    {"identity", "unique, or a mapping"},
+    {"evaluation.slo", "a limit or a list of limits"},
+    {"evaluation.gpu_price", "a number above 0, or a mapping of GPUs to numbers"},
+});
+
+std::string forms_of(const Field& field) {
+  for (const auto& [path, forms] : kOwnForms)
+    if (path == field.path && field.type == Field::Type::kAnything) return std::string(forms);
+  return field.expected();
+}
+
+/// A section without a prefix goes by the first parts of its keys.
+std::string heading_of(const config::Section& section) {
+  std::vector<std::string_view> names;
+  if (!section.prefix.empty()) names.push_back(section.prefix.substr(0, section.prefix.size() - 1));
+  for (const Field& field : section.fields) {
+    const std::string_view name = field.path.substr(0, field.path.find('.'));
+    if (section.prefix.empty() && std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  return fmt::format("`{}`", fmt::join(names, "`, `"));
+}
+
 std::string default_of(const Field& field) {
   if (field.is_required) return "required";
   std::string text(field.derived.text);
@@ -103,7 +138,7 @@ std::string rows_of(std::span<const Field> fields, const std::string& prefix) {
     const std::string key = prefix + std::string(field.path);
     const std::string only =
         field.condition.holds ? fmt::format(" Only for {}.", field.condition.text) : "";
-    rows += fmt::format("| `{}` | {} | {} | {}{} |\n", key, field.expected(), default_of(field),
+    rows += fmt::format("| `{}` | {} | {} | {}{} |\n", key, forms_of(field), default_of(field),
                         field.help, only);
     rows += rows_of(field.items(), key + (field.type == Field::Type::kList ? "[]." : "."));
   }
@@ -113,8 +148,8 @@ std::string rows_of(std::span<const Field> fields, const std::string& prefix) {
 std::string table_of_keys(const config::Section& section) {
   const std::string rows = rows_of(section.fields, "");
   if (rows.empty()) return "";
-  return fmt::format("\n## `{}`\n\n| Key | Takes | Default | Meaning |\n|---|---|---|---|\n{}",
-                     section.prefix.substr(0, section.prefix.size() - 1), rows);
+  return fmt::format("\n## {}\n\n| Key | Takes | Default | Meaning |\n|---|---|---|---|\n{}",
+                     heading_of(section), rows);
 }
 
 std::string table_of_all(Field::Support support) {

@@ -48,7 +48,7 @@ constexpr auto kFlags = std::to_array<Flag>({
      "A limit on ttft, tpot, itl or e2e, as 'p99_ttft<2s' or 'mean_tpot<30ms'; repeatable",
      Takes::kMany},
     {"gpu-price", "DOLLARS", "evaluation.gpu_price",
-     "What a GPU costs an hour: 3.5, or h200=3.5 for each kind", Takes::kMany},
+     "What a GPU costs an hour: 3.5, or by kind as h100=2.5,h200=3.5", Takes::kMany},
 });
 
 struct Pair {

@@ -18,3 +18,9 @@ def test_the_json_schema_gives_types_limits_and_defaults(servecast):
     assert layout["tensor"]["type"] == ["integer", "null"]
     assert (layout["tensor"]["minimum"], layout["tensor"]["default"]) == (1, 1)
     assert layout["pipeline"]["default"] == 1
+
+
+def test_the_reference_page_names_each_section_and_type(servecast):
+    written = servecast("schema", "--format", "markdown").stdout
+    assert "## ``" not in written
+    assert "| anything |" not in written

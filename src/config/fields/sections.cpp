@@ -28,7 +28,8 @@ constexpr auto kResources = std::to_array<Field>({
              "Has nothing to act on: there is no supervised process to stop.")
         .by_default("5"),
     positive("memory_limit_gb", 1e9,
-             "Most memory for the process. With auto, the next three keys set it, from 0.5 GB up.")
+             "Most memory for the whole process, checked every 50 ms of a run. With auto, the next "
+             "three keys set it, from 0.5 GB up.")
         .or_word("auto"),
     number("reserve_memory_gb", 0, 1e9, "Memory left to others.").by_default("1"),
     number("reserve_memory_fraction", 0, 1, "Share of the machine's memory left to others.")
