@@ -85,11 +85,27 @@ def split_config(config: Any) -> tuple[str | None, str | None]:
     return None if config is None else os.fspath(config), None
 
 
+def _check_cell(column: str, cell: Any) -> None:
+    try:
+        to_json(cell)
+    except Error as error:
+        cause = str(error)
+        if isinstance(cell, datetime.timedelta):
+            cause = "give durations as milliseconds, in pandas by .dt.total_seconds() * 1000"
+        raise Error(f"the trace's column {column}: {cause}") from None
+
+
 def _row_json(row: Any) -> str:
     if isinstance(row, Mapping):
         # pandas marks a missing cell with NaN.
         row = {key: v for key, v in row.items() if not (isinstance(v, float) and math.isnan(v))}
-    return to_json(row)
+    try:
+        return to_json(row)
+    except Error:
+        if isinstance(row, Mapping):
+            for column, cell in row.items():
+                _check_cell(column, cell)
+        raise
 
 
 def _split_trace(trace: Any) -> tuple[list[str], str | None]:
@@ -117,6 +133,8 @@ def make_request(
     """Also gives the rows of the trace: those among `flags`, or `rows` if they have no trace."""
     others = dict(flags)
     commands = _each_use(others.pop("server_command", None) or [])
+    if len(commands) > 1 and any(len(command.split()) < 2 for command in commands):
+        raise Error("server_command takes whole commands; join a list of words with shlex.join")
     paths, own_rows = _split_trace(others.pop("trace", None))
     rows = own_rows if paths else rows
     uses = _flag_texts(others) + [("trace", path) for path in paths]

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/spelling.h"
 #include "config/field.h"
+#include "io/cell.h"
 
 namespace servecast::config {
 namespace {
@@ -20,20 +21,28 @@ std::span<const Value> entries_of(const Value& written) {
   return written.is_scalar() ? std::span(&written, 1) : std::span(written.items);
 }
 
-/// `entry` is `3.5`, `h200=3.5`, or the entry `h200: 3.5` of a mapping.
-GpuPrice read_price(const Value& entry, bool is_in_mapping) {
+/// `h100=2.5,h200=3.5` is two prices. Any other comma may be a decimal one, so it parts nothing.
+std::vector<std::string_view> prices_in(std::string_view text) {
+  const std::vector<std::string_view> parts = split(text, ',');
+  const auto is_named = [](std::string_view part) { return part.find('=') != std::string::npos; };
+  return parts.size() > 1 && std::ranges::all_of(parts, is_named) ? parts : std::vector{text};
+}
+
+/// `text` is `3.5` or `h200=3.5`, of an `entry` that may be `h200: 3.5` in a mapping.
+GpuPrice read_price(std::string_view text, const Value& entry, bool is_in_mapping) {
   std::string hardware = is_in_mapping ? entry.key : "";
-  std::string amount = entry.text;
-  if (const std::size_t equals = amount.rfind('='); equals != std::string::npos) {
-    hardware = amount.substr(0, equals);
-    amount.erase(0, equals + 1);
+  std::string amount(text);
+  if (const std::size_t equals = text.rfind('='); equals != std::string::npos) {
+    hardware = io::trim(text.substr(0, equals));
+    amount = io::trim(text.substr(equals + 1));
   }
   if (amount.starts_with('$')) amount.erase(0, 1);
   const std::optional<double> dollars = Value::of_text(amount).as_number();
-  if (!dollars || *dollars <= 0 || *dollars > kMaxDollarsPerHour)
+  const bool is_run_together = !is_in_mapping && hardware.find_first_of(",=") != std::string::npos;
+  if (!dollars || *dollars <= 0 || *dollars > kMaxDollarsPerHour || is_run_together)
     fail_usage(
         "{}evaluation.gpu_price must be the dollars that a GPU costs an hour, such as 3.5 or "
-        "h200=3.5, not {}",
+        "h100=2.5,h200=3.5, not {}",
         entry.place.prefix(), entry.describe());
   return {hardware == kAnyGpu ? "" : hardware, *dollars};
 }
@@ -59,9 +68,11 @@ std::vector<Limit> read_limits(const Value& written) {
 std::vector<GpuPrice> read_prices(const Value& written) {
   std::vector<GpuPrice> prices;
   for (const Value& entry : entries_of(written)) {
-    GpuPrice price = read_price(entry, written.is_map());
-    std::erase_if(prices, [&](const GpuPrice& old) { return old.hardware == price.hardware; });
-    prices.push_back(std::move(price));
+    for (const std::string_view text : prices_in(entry.text)) {
+      GpuPrice price = read_price(text, entry, written.is_map());
+      std::erase_if(prices, [&](const GpuPrice& old) { return old.hardware == price.hardware; });
+      prices.push_back(std::move(price));
+    }
   }
   return prices;
 }

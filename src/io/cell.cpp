@@ -58,10 +58,13 @@ std::optional<long double> as_date_ms(const Cell& cell) {
   if (text.ends_with(" UTC")) text.resize(text.size() - 4);
   std::tm parts{};
   const char* rest = ::strptime(text.c_str(), "%Y-%m-%d", &parts);
-  if (rest) rest = ::strptime(rest + (*rest == 'T' ? 1 : 0), " %H:%M:%S", &parts);
+  if (rest) rest = ::strptime(rest + (*rest == 'T' ? 1 : 0), " %H:%M", &parts);
+  const bool has_seconds = rest != nullptr && *rest == ':';
+  if (has_seconds) rest = ::strptime(rest, ":%S", &parts);
   if (!rest) return std::nullopt;
   double fraction_s = 0;
-  if (*rest == '.') rest = std::from_chars(rest, text.data() + text.size(), fraction_s).ptr;
+  if (has_seconds && *rest == '.')
+    rest = std::from_chars(rest, text.data() + text.size(), fraction_s).ptr;
   if (*rest != '\0') rest = ::strptime(rest, " %z", &parts);
   const auto date = chrono::year(parts.tm_year + 1900) / (parts.tm_mon + 1) / parts.tm_mday;
   if (rest != text.data() + text.size() || !date.ok()) return std::nullopt;

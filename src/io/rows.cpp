@@ -41,11 +41,16 @@ void refuse_containers(const TextStream& stream) {
       {"\x28\xB5\x2F\xFD", "compressed with zstd; decompress it, or use gzip"},
       {"\xFD\x37zXZ", "compressed with xz; decompress it, or use gzip"},
       {"1AY&SY", "compressed with bzip2; decompress it, or use gzip", 4},
+      {"version https://git-lfs", "a Git LFS pointer; fetch the file itself with `git lfs pull`"},
   });
   const std::string_view text = stream.pending();
   for (const auto& [bytes, cause, offset] : kSignatures)
     if (text.substr(std::min(offset, text.size())).starts_with(bytes))
       fail_run("{}: this is {}", printable(stream.name()), cause);
+  const std::string start = lower_case(trim(text.substr(0, 100)));
+  if (start.starts_with("<!doctype html") || start.starts_with("<html"))
+    fail_run("{}: this is a web page; download the raw file that it shows",
+             printable(stream.name()));
 }
 
 }  // namespace

@@ -26,7 +26,9 @@ bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0;
 
 std::string read_text_file(const std::string& path, Error::Kind kind) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file.is_open()) fail_to_read(path, kind, std::strerror(errno));
+  if (!file.is_open())
+    fail_to_read(path, kind,
+                 path == "-" ? "for standard input, give /dev/stdin" : std::strerror(errno));
   std::string text;
   std::array<char, 8192> piece;
   while (const ssize_t count = ::read(file.number(), piece.data(), piece.size())) {

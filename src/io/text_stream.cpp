@@ -26,6 +26,7 @@ constexpr std::int64_t kFreelyInflatedBytes = 64 * kMiB;
 
 struct TextStream::File {
   explicit File(const std::string& path) : gz(zng_gzopen(path.c_str(), "rbe")) {
+    if (!gz && path == "-") fail_run("cannot read -: for standard input, give /dev/stdin");
     if (!gz) fail_run("cannot read {}: {}", printable(path), std::strerror(errno));
     zng_gzbuffer(gz, kZlibBufferBytes);
   }

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 
 #include "base/error.h"
 #include "base/spelling.h"
+#include "config/field.h"
 #include "config/yaml.h"
 #include "io/text_file.h"
 #include "model/catalogue.h"
@@ -45,6 +47,27 @@ std::vector<std::string_view> nearest_models(std::string_view typed) {
   return nearest;
 }
 
+/// Failing a near spelling, those whose chip is a word of a name such as `NVIDIA H100 80GB HBM3`.
+std::vector<std::string_view> nearest_gpus(std::string_view typed) {
+  std::vector<std::string_view> names = gpu_names();
+  if (auto nearest = nearest_names(typed, names, 3); !nearest.empty()) return nearest;
+  std::string text = lower_case(typed);
+  std::ranges::replace_if(text, [](char letter) { return letter == '-' || letter == '_'; }, ' ');
+  const std::vector<std::string_view> words = config::split(text);
+  std::erase_if(names, [&](std::string_view name) {
+    return std::ranges::count(words, name.substr(0, name.find('_'))) == 0;
+  });
+  return names;
+}
+
+void refuse_url(std::string_view name) {
+  // The scheme, nothing, the host, the organization and the model.
+  const std::vector<std::string_view> parts = config::split(name, '/');
+  if (parts.size() >= 5 && (name.starts_with("https://") || name.starts_with("http://")))
+    fail_run("model {}: give its name, {}/{}, in place of the URL", printable(name),
+             printable(parts[3]), printable(parts[4]));
+}
+
 void note_resolution(std::string_view kind, std::string_view typed, std::string_view listed,
                      Remarks& remarks) {
   if (typed != listed)
@@ -63,6 +86,7 @@ Architecture load_model(std::string_view name, std::string_view named_in, Remark
   const fs::path path = io::resolve_path(name, named_in);
   for (const fs::path& config : {path / "config.json", path})
     if (!name.empty() && can_be_read(config)) return read_named(config, path.native(), remarks);
+  refuse_url(name);
   if (looks_like_path(name))
     fail_run("model {}: there is no such file, nor a folder with a config.json", printable(name));
   if (auto model = find_model(name)) {
@@ -92,7 +116,7 @@ Gpu load_gpu(std::string_view name, std::string_view named_in, Remarks& remarks)
     fail_run(
         "unknown hardware '{}'.{} `servecast data list` shows the built-in GPUs; any other "
         "can be given as a YAML file like the one that `servecast data show h200` prints",
-        printable(name), suggestion(nearest_names(name, gpu_names(), 3)));
+        printable(name), suggestion(nearest_gpus(name)));
   }
   const config::Value sheet = config::read_yaml_file(path, remarks.warnings);
   if (!sheet.is_map()) {

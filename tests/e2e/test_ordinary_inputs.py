@@ -281,3 +281,59 @@ def test_the_trace_flag_leaves_the_format_to_the_new_file(predict, tmp_path):
     source = "source: {type: trace, format: mooncake, paths: [other.jsonl]}"
     config = f"{CONFIG.partition('traffic:')[0]}traffic: {{{source}}}"
     assert summary(predict(config, "--trace", "vidur.csv"))["duration_ms"] > 30_000
+
+
+COLUMNS = {key: [row[key] for row in ROWS] for key in ROWS[0]}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (json.dumps({key: dict(enumerate(cells)) for key, cells in COLUMNS.items()}), '"records"'),
+        (json.dumps(COLUMNS), '"records"'),
+        (json.dumps(dict(enumerate(ROWS))), '"records"'),
+        (json.dumps({"columns": list(COLUMNS), "data": [[0, 9, 4, [1]]]}), '"records"'),
+        (json.dumps({"count": 4, "data": ROWS}), 'inside "data"'),
+        (json.dumps({"messages": [{"role": "user"}]}), "the columns found are: messages"),
+        ("0,900,40\n150,1100,25\n", "no header"),
+        ("version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 9\n", "git lfs pull"),
+        ("\n<!DOCTYPE html>\n<html>\n", "a web page"),
+    ],
+)
+def test_a_file_of_another_shape_is_named(replay, content, cause):
+    run = replay(content)
+    assert (run.returncode, cause in run.stderr) == (1, True), run.stderr
+
+
+def test_times_may_lack_their_seconds(replay):
+    def at(form):
+        return metrics(replay(changed(timestamp=lambda ms: form.format(ms // 150))))
+
+    assert at("2025-03-01 09:0{}") == at("2025-03-01T10:0{}+01:00") == at("2025-03-01 09:0{}:00")
+
+
+@pytest.mark.parametrize(
+    ("flags", "advice"),
+    [
+        (["--hardware", "NVIDIA H100 80GB HBM3"], "Nearest: h100_pcie, h100_sxm."),
+        (["--hardware", "NVIDIA A100-SXM4-80GB"], "Nearest: a100_sxm, a100_pcie."),
+        (["--model", "https://example.com/Qwen/Qwen3-8B/tree/main"], "its name, Qwen/Qwen3-8B,"),
+        (["--trace", "-"], "/dev/stdin"),
+        (["-c", "-"], "/dev/stdin"),
+        (["--gpu-price", "h200=3,5"], "must be the dollars"),
+        (["--gpu-price", "2.5,h200=3.5"], "must be the dollars"),
+        (["--gpu-price", "h100=2.5 h200=3.5"], "must be the dollars"),
+        (["--gpu-price", "h100=cheap,h200=3.5"], "must be the dollars"),
+    ],
+)
+def test_a_value_that_is_refused_comes_with_advice(servecast, flags, advice):
+    run = servecast("predict", *DEPLOYMENT, *flags)
+    assert (run.returncode != 0, advice in run.stderr) == (True, True), run.stderr
+
+
+def test_prices_may_stand_between_commas(replay):
+    def priced(prices):
+        return metrics(replay(lines(ROWS), "--gpu-price", prices))
+
+    assert priced("h100=2.5,h200=3.5") == priced("h200=$3.5, h100=2.5") == priced(3.5)
+    assert priced(2.5) != priced(3.5)

@@ -1,3 +1,4 @@
+import datetime
 import json
 import signal
 import subprocess
@@ -117,6 +118,26 @@ def test_a_servers_command_and_repeated_flags():
     )
     assert run.configuration["engine"]["workers"]["aggregated"]["parallelism"]["tensor"] == 2
     assert [limit["holds"] for limit in run.summary["slo"]] == [False, True]
+
+
+def test_a_command_in_words_is_refused_with_the_remedy():
+    with pytest.raises(servecast.Error, match=r"shlex\.join"):
+        servecast.predict(server_command=["vllm", "serve", "Qwen/Qwen3-32B"], hardware="h200")
+
+
+@pytest.mark.parametrize(
+    ("cell", "cause"), [(datetime.timedelta(0), "give durations as"), (1j, "cannot use a complex")]
+)
+def test_a_cell_that_cannot_be_used_names_its_column(cell, cause):
+    with pytest.raises(servecast.Error, match=f"column timestamp: {cause}"):
+        servecast.predict(**DEPLOYMENT, trace=[ROWS[0] | {"timestamp": cell}])
+
+
+def test_a_memory_limit_does_not_blame_the_run_for_the_callers_data():
+    own_data = b"x" * 120_000_000
+    limit = {"execution.resources.memory_limit_gb": len(own_data) / 1e9}
+    with pytest.raises(servecast.Error, match="before this simulation began"):
+        servecast.predict(**DEPLOYMENT, rate=4, requests=1_000_000, set=limit)
 
 
 def test_a_flag_without_a_value_takes_a_bool():

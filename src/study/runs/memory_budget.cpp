@@ -19,6 +19,9 @@ namespace {
 /// A process this small is not what fills a machine, so only a stated limit stops it.
 constexpr double kAlwaysAllowedGb = 0.5;
 
+/// So much may be the program itself, which nobody can free.
+constexpr double kProgramGb = 0.05;
+
 /// A line such as `MemTotal: 8000 kB`.
 double gigabytes_in(const char* path, std::string_view name) {
   std::ifstream file(path);
@@ -27,15 +30,18 @@ double gigabytes_in(const char* path, std::string_view name) {
   return 0;
 }
 
+double held_gb() { return gigabytes_in("/proc/self/status", "RssAnon:"); }
+
 class MemoryBudget {
  public:
   explicit MemoryBudget(const config::Value& document) {
     if (const config::Value* resources = document.find_path("execution.resources"))
       resources_ = *resources;
+    if (setting("memory_limit_gb")) held_before_gb_ = held_gb();
   }
 
   void check() const {
-    const double held = gigabytes_in("/proc/self/status", "RssAnon:");
+    const double held = held_gb();
     if (const std::optional<double> limit = setting("memory_limit_gb")) {
       if (held > *limit) refuse(*limit, "memory_limit_gb allows");
     } else if (held > kAlwaysAllowedGb) {
@@ -61,14 +67,22 @@ class MemoryBudget {
         .as_number();
   }
 
-  [[noreturn]] static void refuse(double limit_gb, std::string_view source) {
+  [[noreturn]] void refuse(double limit_gb, std::string_view source) const {
+    // In a notebook, the user's own data may be most of it.
+    const std::string remedy = held_before_gb_ > std::max(limit_gb / 2, kProgramGb)
+                                   ? fmt::format(
+                                         "it held {:.3g} GB before this simulation began, in "
+                                         "traces or data of your own: load less",
+                                         held_before_gb_)
+                                   : "simulate fewer requests or workers";
     throw Error(Error::Kind::kResources,
-                fmt::format("the run needs more than the {:.3g} GB of memory that {}; simulate "
-                            "fewer requests or workers, or change execution.resources",
-                            limit_gb, source));
+                fmt::format("this process needs more than the {:.3g} GB of memory that {}; {}, or "
+                            "change execution.resources",
+                            limit_gb, source, remedy));
   }
 
   config::Value resources_;
+  double held_before_gb_ = 0;
 };
 
 }  // namespace

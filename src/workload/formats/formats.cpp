@@ -9,6 +9,8 @@
 
 #include "base/error.h"
 #include "base/spelling.h"
+#include "io/json_rows.h"
+#include "workload/formats/trace_columns.h"
 
 namespace servecast::workload {
 namespace {
@@ -20,6 +22,56 @@ constexpr std::array kFormats = {SERVECAST_TRACE_FORMATS(SERVECAST_ADDRESS)};
 bool is_general(TraceFormat format) {
   return format == TraceFormat::kMooncake || format == TraceFormat::kMooncakeDelta ||
          format == TraceFormat::kTable;
+}
+
+bool holds_request(const io::Cell& cell) {
+  io::NestedRow nested;
+  return nested.parse(cell) && has_role(nested.row(), Role::kOutputLength);
+}
+
+/// As pandas writes a table in any orientation but `records`: by column, by index, or split.
+bool is_whole_table(const io::Row& row) {
+  const auto is_nested = [](const io::Field& field) {
+    return std::holds_alternative<io::Verbatim>(field.value);
+  };
+  const auto is_column = [](const io::Field& field) { return is_trace_column(field.name); };
+  if (row.fields.size() < 2 || !std::ranges::all_of(row.fields, is_nested)) return false;
+  return std::ranges::count_if(row.fields, is_column) >= 2 ||
+         (row.find("columns") != nullptr && row.find("data") != nullptr) ||
+         (row.fields.front().name == "0" && holds_request(row.fields.front().value));
+}
+
+/// A header of numbers gives no sign of its separator, so a name may be the whole line.
+int numbers_among_names(const io::Row& row) {
+  int count = 0;
+  for (const io::Field& field : row.fields) {
+    for (std::size_t at = 0; at < field.name.size();) {
+      const std::string_view cell =
+          field.name.substr(at, field.name.find_first_of(",;\t|", at) - at);
+      count += io::as_number(cell) ? 1 : 0;
+      at += cell.size() + 1;
+    }
+  }
+  return count;
+}
+
+/// Names the shapes in which a file has requests, but not one in each row.
+void refuse_misshapen(const TraceFile& file, const io::Row& first) {
+  const std::string name = printable(file.name());
+  if (is_whole_table(first))
+    fail_run(
+        "{}: one object holds the whole table, but a trace has one for each request; in pandas, "
+        "save it with to_json(orient=\"records\")",
+        name);
+  if (has_role(first, Role::kOutputLength)) return;
+  for (const io::Field& field : first.fields)
+    if (field.is_list && field.item_count > 0 && holds_request(first.items(field).front()))
+      fail_run("{}: the rows are inside \"{}\"; save that list alone", name, printable(field.name));
+  if (first.separator != 0 && numbers_among_names(first) >= 2)
+    fail_run(
+        "{}: the file has no header; add a first line that names its columns, such as "
+        "timestamp,input_length,output_length",
+        name);
 }
 
 [[noreturn]] void refuse_unknown(const TraceFile& file, const io::Row& first) {
@@ -35,6 +87,7 @@ bool is_general(TraceFormat format) {
         "Give a file with a row for each request, such as AIPerf's profile_export.jsonl, or give "
         "the load as --isl, --osl and --concurrency",
         printable(file.name()));
+  refuse_misshapen(file, first);
   fail_run(
       "{}:{}: this is not a trace in a known format; the columns found are: {}. A row needs a "
       "timestamp, an input_length and an output_length",
@@ -46,10 +99,9 @@ bool is_general(TraceFormat format) {
 const Format& choose_format(const TraceFile& file, const io::Row& first, TraceFormat stated) {
   const auto* seen =
       std::ranges::find_if(kFormats, [&](auto* one) { return one->recognizes(first); });
-  if (stated == TraceFormat::kAuto) {
-    if (seen == kFormats.end()) refuse_unknown(file, first);
-    return **seen;
-  }
+  if (stated == TraceFormat::kAuto && seen == kFormats.end()) refuse_unknown(file, first);
+  if (is_general(seen == kFormats.end() ? stated : (*seen)->id)) refuse_misshapen(file, first);
+  if (stated == TraceFormat::kAuto) return **seen;
   const auto* named = std::ranges::find(kFormats, stated, &Format::id);
   if (seen == kFormats.end() || seen == named) return **named;
   // A graph's first rows may wait for nothing, and so look like any others.
