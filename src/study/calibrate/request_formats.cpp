@@ -55,7 +55,8 @@ MeasuredRequest request_of(Tokens input, Tokens output, const Times& times) {
 }
 
 void read_block_ids(const Record& row, std::string_view name, MeasuredRequest& request) {
-  for (const io::Cell& cell : row.items(name))
+  std::vector<io::Cell> storage;
+  for (const io::Cell& cell : workload::list_in(row.row(), row.find({name}), storage))
     request.block_ids.push_back(needed(io::as_id(cell), "whole numbers as block ids"));
 }
 
