@@ -1,19 +1,24 @@
 #include "fuzz/brief_run.h"
 
 #include <algorithm>
+#include <cstdint>
 
 #include "base/error.h"
 #include "report/answer.h"
 #include "report/json_report.h"
 #include "study/runs/planner.h"
 #include "study/simulate.h"
+#include "workload/traffic.h"
 
 namespace servecast::fuzz {
 namespace {
 
 /// A larger run would be slow without being at fault.
-bool is_small(const config::Scenario& scenario) {
+bool is_small(const config::Scenario& scenario, const study::Plan& plan) {
   constexpr int kMostRanks = 64;
+  constexpr std::int64_t kMostPlanned = 1'000'000;  // a run reserves a record for each
+  workload::PrefixTree tree;
+  if (workload::make_workload(plan.traffic, tree)->planned_requests() > kMostPlanned) return false;
   return std::ranges::all_of(scenario.engine.workers, [](const config::Worker& worker) {
     return std::int64_t{worker.parallelism.replicas} * worker.parallelism.attention_data <=
            kMostRanks;
@@ -47,7 +52,7 @@ void run_briefly(const config::Inputs& inputs) {
   study::Planner planner;
   const study::Plan plan = planner.plan(scenario);
   config::resolved_yaml(scenario);
-  if (!is_small(scenario)) return;
+  if (!is_small(scenario, plan)) return;
   study::SimulateOptions options{.progress = impatient()};
   // A run has no results until its warm-up is over.
   if (!scenario.given("traffic.load.agentic_warmup")) options.most_ends = kMostRequests;
