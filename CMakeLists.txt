@@ -27,6 +27,8 @@ add_compile_options(
   "$<$<AND:$<CXX_COMPILER_ID:GNU>,$<NOT:$<CONFIG:Debug>>>:-Wno-restrict;-Wno-maybe-uninitialized>")
 # It takes a source that is compiled along with others for a header.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+# clang 19 blames std::stable_sort's callers for what libstdc++ 12 uses inside it.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 # Unused code and libraries would slow every start.
 add_compile_options(-ffunction-sections -fdata-sections)
 add_link_options(LINKER:--gc-sections,--as-needed)
