@@ -86,6 +86,8 @@ a key that it needs is missing:
 
 a file lacks what is asked of it:
   - has no measurement of this traffic
+  - there are no operator tables for
+  - every row is bad
   - measure again, or remove it
   - asks for the trace's times, but it has none
   - the trace has no play with
