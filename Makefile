@@ -40,10 +40,10 @@ configure-all: .venv/build.stamp .venv/test.stamp
 everything: configure-all
 	cmake --build build
 
-# Packs what is in build/, so nothing is compiled twice.
+# Packs what is in build/. Under any other name of Python than CMake has, it would train again.
 wheel: configure-all
 	rm -rf build/wheel
-	pip wheel --quiet --no-build-isolation --no-deps -C build-dir=build -w build/wheel .
+	python -m pip wheel --quiet --no-build-isolation --no-deps -C build-dir=build -w build/wheel .
 
 # auditwheel gives the tag, and fails if the wheel needs more than the tag allows.
 portable-wheel: build/portable/toolchain/stamp .venv/wheel.stamp
