@@ -74,7 +74,7 @@ void recommend(const RecommendArguments& arguments) {
     print_answer(study::ranking_json(recommendation, path));
   }
   if (recommendation.interrupted) DeferredInterrupt::fail();
-  if (recommendation.coverage.by_status.contains("resource_limited"))
+  if (recommendation.lacked_memory)
     throw Error(Error::Kind::kResources, "this machine lacked the memory for some candidates");
   if (!recommendation.selected.empty()) return;
   if (!arguments.outputs.json && is_on_one_screen()) fail_run("there is nothing to recommend");

@@ -14,6 +14,8 @@ from pathlib import Path
 import pytest
 
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples" / "recommend" / "goodput.yaml"
+DESK = ["--model", "Qwen/Qwen3-32B", "--hardware", "h200"]
+DESK += ["--trace", EXAMPLE.parents[1] / "support-desk.jsonl"]
 MODEL = ["--model", "Qwen/Qwen3-8B", "--hardware", "h100", "--backend", "vllm"]
 LOAD = ["--isl", 2000, "--osl", 20, "--rate", 40, "--requests", 200]
 AGGREGATED = "--set=engine.mode=aggregated"
@@ -157,6 +159,7 @@ def test_the_guided_search_finds_the_optimum_on_any_number_of_threads(recommend)
 def test_max_trials_caps_the_full_runs_of_the_example(recommend):
     done, saved = recommend("-c", EXAMPLE, "--set=optimizer.max_trials=3")
     assert 1 <= len(saved["candidates"]) <= 3
+    assert "optimizer.max_trials (3) ended the search of" in words(done)
     assert done.stderr == ""
 
 
@@ -190,6 +193,54 @@ def test_a_limit_that_no_fleet_holds_says_why_and_what_one_would(servecast):
     assert "The p99 prompt is 30,000 tokens" in done.stderr
     offered = done.stderr.split("It would hold --slo '")[1].split("'")[0]
     assert servecast(*flags, "--slo", offered).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("limit", "said"),
+    [
+        ("p99_tpot<1ms", "One request alone takes"),
+        ("p99_itl<1ms", "One request alone takes"),
+        ("mean_ttft<1ms", "The mean prompt is 2,000 tokens"),
+        ("p99_e2e<20ms", "The mean output is 20"),
+    ],
+)
+def test_more_gpus_are_not_advised_against_an_idle_workers_time(recommend, limit, said):
+    flags = [*MODEL, *LOAD, "--rate", 0.1, "--requests", 20, "--tp", 2, "--max-gpus", 64]
+    done, _ = recommend(*flags, "--slo", limit, status=1)
+    assert said in done.stderr
+    assert "--max-gpus" not in done.stderr
+    assert int(done.stderr.split("Nearest: ")[1].split()[0]) <= 4
+
+
+def test_more_gpus_are_advised_for_a_larger_worker_that_is_fast_enough(recommend):
+    flags = [*MODEL, *LOAD, AGGREGATED, "--rate", 0.1, "--requests", 20]
+    _, wide = recommend(*flags, "--tp", 2, "--replicas", 1)
+    limit = f"mean_tpot<{1.1 * ranked(wide)[0]['metrics']['mean_tpot_ms']}ms"
+    done, _ = recommend(*flags, "--tp", "1,2", "--max-gpus", 1, "--slo", limit, status=1)
+    assert "TP 2 would take" in done.stderr
+
+
+def test_the_limit_that_is_offered_does_not_depend_on_the_one_that_was_missed(recommend):
+    verdicts = [recommend(*DESK, "--slo", f"p99_ttft<{ms}ms", status=1)[1] for ms in (20, 90)]
+    nearest = {saved["verdict"].split("Nearest: ")[1].split("(limit")[0] for saved in verdicts}
+    assert len(nearest) == 1
+    assert "--router round_robin,kv_router may do better" in verdicts[1]["verdict"]
+
+
+def test_the_next_smaller_fleet_is_the_one_that_comes_nearest(recommend):
+    done, saved = recommend(*DESK, "--slo", "p99_ttft<90ms", "--router", "round_robin,kv_router")
+    gpus = ranked(saved)[0]["used_gpus"]
+    cheaper = [one for one in saved["candidates"] if one["used_gpus"] < gpus]
+    nearest = min(cheaper, key=lambda one: one["slo_reached_ms"])
+    assert f"Next smaller {nearest['used_gpus']} GPUs, as {nearest['layout']}" in words(done)
+    assert nearest["slo_reached_ms"][0] < 100
+    assert "Routers were not searched" not in words(done)
+
+
+def test_a_mode_with_nothing_feasible_has_its_line(recommend):
+    done, _ = recommend(*MODEL, *LOAD, "--slo", "p99_itl<15ms", "--max-gpus", 4)
+    assert "Nothing feasible was found for aggregated." in done.stdout
+    assert "aggregated: none was found; the nearest is" in words(done)
 
 
 def test_a_rejected_request_is_a_miss(recommend, space):

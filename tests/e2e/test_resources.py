@@ -3,7 +3,7 @@ import pytest
 LONG_RUN = ["--model", "Qwen/Qwen3-8B", "--hardware", "h100", "--rate", 5, "--requests", 1_000_000]
 
 
-@pytest.mark.parametrize("command", [["predict"], ["compare", "--vary", "tp=1,2"]])
+@pytest.mark.parametrize("command", [["predict"], ["capacity"], ["compare", "--vary", "tp=1,2"]])
 def test_a_run_past_the_memory_limit_stops_and_writes_nothing(servecast, tmp_path, command):
     limit = "execution.resources.memory_limit_gb=0.001"
     done = servecast(*command, *LONG_RUN, "--set", limit, "--output-dir", "run")

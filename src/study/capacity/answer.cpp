@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -40,12 +41,16 @@ std::vector<std::string> warnings(const Capacity& capacity) {
       all.push_back(std::move(doubt));
   for (std::size_t i = 0; i < capacity.points.size() && capacity.highest; ++i) {
     const LoadPoint& point = capacity.points[i];
-    if (point.holds() == (i <= *capacity.highest)) continue;
+    if (point.holds() == (i <= *capacity.highest) || broke_off(point.outcome)) continue;
     all.push_back(fmt::format("Latency does not rise evenly with load: it {} at {}.",
                               point.holds() ? "holds again" : "also misses",
                               capacity.axis.describe(point.load)));
     break;
   }
+  const auto broken = std::ranges::find_if(capacity.points, broke_off, &LoadPoint::outcome);
+  if (broken != capacity.points.end())
+    all.push_back(fmt::format("The run at {} failed, so that load may hold too: {}.",
+                              capacity.axis.describe(broken->load), broken->miss));
   return all;
 }
 

@@ -112,6 +112,7 @@ class Sweep {
     std::vector<Outcome> outcomes;
     runner_.run(jobs, outcomes);
     for (std::size_t i = 0; i < awaited.size(); ++i) {
+      require_memory(awaited[i]->load, outcomes[i]);
       awaited[i]->miss = miss_of(outcomes[i], limits_);
       awaited[i]->outcome = std::move(outcomes[i]);
     }
@@ -129,6 +130,7 @@ class Sweep {
     if (point.lasting) return true;
     const Outcome& lasting = point.lasting.emplace(
         run_lasting({.scenario = scenario_at(load), .limits = limits_}, point.outcome, runner_));
+    require_memory(load, lasting);
     if (lasting.status != Outcome::Status::kDone) return true;
     if (const std::string miss = miss_of(lasting, limits_); !miss.empty())
       point.miss = describe_lasting(lasting, miss);
@@ -185,7 +187,21 @@ class Sweep {
     return true;
   }
 
+  /// Throws a run error if a run at `load` broke off.
+  void require_whole_runs(double load) const {
+    const LoadPoint& point = points_.at(load);
+    for (const Outcome& outcome : {point.outcome, point.lasting.value_or(Outcome{})})
+      if (broke_off(outcome)) fail_run("at {}, {}", axis_.describe(load), outcome.error);
+  }
+
  private:
+  /// This machine's limit must not pass for the deployment's.
+  void require_memory(double load, const Outcome& outcome) const {
+    if (outcome.status == Outcome::Status::kOutOfMemory)
+      throw Error(Error::Kind::kResources,
+                  fmt::format("at {}, {}", axis_.describe(load), outcome.error));
+  }
+
   double lasting_overload(double load) const {
     const std::optional<Outcome>& lasting = points_.at(load).lasting;
     return lasting ? std::max(lasting->overload, 1.0) : 1;
@@ -275,12 +291,15 @@ Headroom find_headroom(const config::Scenario& scenario, std::span<const Limit> 
   Sweep sweep(scenario, limits, runner);
   double low = sweep.start();
   const std::optional<double> missing = sweep.climb(low, 1.2);
-  if (!missing && sweep.lasts(low))
+  if (!missing && sweep.lasts(low)) {
+    sweep.require_whole_runs(low);
     return {.sentence = fmt::format("It still holds at {}; this traffic cannot show its limit.",
                                     sweep.axis().describe(low))};
+  }
   double high = missing.value_or(low);
   sweep.bisect(low, high, 1.05);
   sweep.step_back(low, high, 1.05, sweep.start());
+  for (const double load : {low, high}) sweep.require_whole_runs(load);
   const double factor = low / sweep.start();
   const std::string beyond =
       fmt::format("At {}: {}.", sweep.axis().describe(high), sweep.points().at(high).miss);

@@ -56,7 +56,7 @@ struct Headroom {
   std::string sentence;
 };
 
-/// For a scenario that holds `limits` at its own load.
+/// For a scenario that holds `limits` at its own load. Throws if a run that it rests on broke off.
 Headroom find_headroom(const config::Scenario& scenario, std::span<const Limit> limits,
                        Runner& runner);
 

@@ -79,12 +79,15 @@ Trace repeated(const Trace& trace, int times) {
 
 }  // namespace
 
+bool needs_lasting(const config::Traffic& traffic, const Outcome& outcome) {
+  if (traffic.load.type == config::LoadType::kConcurrency || traffic.agents.lanes) return false;
+  return outcome.metrics["num_requests"] < kLongEnough * mean_in_flight(outcome.metrics);
+}
+
 Outcome run_lasting(Job job, const Outcome& outcome, Runner& runner) {
-  const config::Traffic& traffic = job.scenario.traffic;
-  if (traffic.load.type == config::LoadType::kConcurrency || traffic.agents.lanes) return {};
+  if (!needs_lasting(job.scenario.traffic, outcome)) return {};
   const double requests = outcome.metrics["num_requests"];
   const double in_flight = mean_in_flight(outcome.metrics);
-  if (requests >= kLongEnough * in_flight) return {};
   const double most = std::max({4 * requests, kAffordableLasting, 2 * kVeryShort * in_flight});
   const double wanted = std::clamp(2 * kLongEnough * in_flight, kFewestLasting, most);
   job.times = static_cast<int>(std::min(std::ceil(wanted / requests), kMostTimes));
@@ -122,7 +125,15 @@ std::string describe_lasting(const Outcome& lasting, const std::string& miss) {
                      report::grouped(std::llround(lasting.metrics["num_requests"])), miss);
 }
 
+bool broke_off(const Outcome& outcome) {
+  using enum Outcome::Status;
+  return outcome.status == kFailed || outcome.status == kTimedOut || outcome.status == kOutOfMemory;
+}
+
 std::string doubt_of(const Outcome& outcome, const Outcome& lasting) {
+  if (broke_off(lasting))
+    return fmt::format("Whether this load can last is unknown, as its longer run failed: {}.",
+                       lasting.error);
   const double requests = outcome.metrics["num_requests"];
   if (lasting.error.empty() || requests >= kVeryShort * mean_in_flight(outcome.metrics)) return "";
   return fmt::format("The traffic ends too soon to tell whether this load can last, and {}.",

@@ -9,8 +9,11 @@
 /// same load tells whether it lasts.
 namespace servecast::study {
 
-/// That longer run of `job`, which gave `outcome`. Its status is `kNotRun` if none is needed: the
-/// loop is closed, or the traffic was long for its latency.
+/// False if the loop is closed, or the traffic was long for its latency.
+bool needs_lasting(const config::Traffic& traffic, const Outcome& outcome);
+
+/// That longer run of `job`, which gave `outcome`. Its status is `kNotRun` if none is needed, and
+/// `kRefused` if the traffic cannot go on.
 Outcome run_lasting(Job job, const Outcome& outcome, Runner& runner);
 
 /// Makes the traffic `times` as long. Throws a run error if it has a course of its own.
@@ -19,7 +22,10 @@ void lengthen(Plan& plan, int times);
 /// `if the load lasts for 4,000 requests, ` and `miss`.
 std::string describe_lasting(const Outcome& lasting, const std::string& miss);
 
-/// A warning if `outcome` is of very short traffic and its longer run failed; else empty.
+/// Whether the simulator gave up on a run, which then shows neither a hit nor a miss.
+bool broke_off(const Outcome& outcome);
+
+/// A warning if the longer run broke off, or if very short traffic could have none; else empty.
 std::string doubt_of(const Outcome& outcome, const Outcome& lasting);
 
 }  // namespace servecast::study

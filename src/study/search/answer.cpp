@@ -7,11 +7,12 @@
 #include <array>
 #include <cmath>
 #include <set>
-#include <tuple>
 
 #include "report/figures.h"
 #include "report/limits.h"
+#include "study/runs/lasting.h"
 #include "study/runs/results.h"
+#include "study/search/misses.h"
 
 namespace servecast::study {
 namespace {
@@ -53,22 +54,37 @@ std::vector<const Candidate*> best_of_each_kind(const Recommendation& recommenda
   std::set<std::pair<std::string, std::string>> seen;
   for (const std::size_t index : recommendation.selected) {
     const Candidate& candidate = recommendation.candidates[index];
+    if (candidate.is_unconfirmed && !recommendation.best().is_unconfirmed) break;
     if (seen.emplace(candidate.mode, candidate.hardware).second) best.push_back(&candidate);
   }
   return best;
 }
 
+/// Those of the space of which no candidate is known to hold.
+std::vector<ModeOnHardware> kinds_without_best(const Recommendation& recommendation) {
+  std::vector<ModeOnHardware> kinds = recommendation.kinds;
+  for (const Candidate* best : best_of_each_kind(recommendation))
+    std::erase_if(kinds, [&](const ModeOnHardware& kind) { return kind.has(*best); });
+  return kinds;
+}
+
 /// How one kind differs from another: `disaggregated`, `h100_sxm` or both.
-std::string kind_of(const Candidate& candidate, const Candidate& other) {
-  if (candidate.hardware == other.hardware) return candidate.mode;
-  return candidate.mode == other.mode ? candidate.hardware
-                                      : fmt::format("{} on {}", candidate.mode, candidate.hardware);
+std::string kind_of(const auto& own, const auto& other) {
+  if (own.hardware == other.hardware) return own.mode;
+  return own.mode == other.mode ? own.hardware : fmt::format("{} on {}", own.mode, own.hardware);
 }
 
 void add_winner(const Recommendation& recommendation, Page& page) {
   const std::vector<const Candidate*> kinds = best_of_each_kind(recommendation);
-  if (kinds.size() < 2) return;
+  if (kinds.empty() || recommendation.kinds.size() < 2) return;
   const Candidate& first = *kinds[0];
+  if (kinds.size() == 1) {
+    std::vector<std::string> others;
+    for (const ModeOnHardware& kind : kinds_without_best(recommendation))
+      others.push_back(kind_of(kind, first));
+    page.headline(fmt::format("Nothing feasible was found for {}.", fmt::join(others, " or ")));
+    return;
+  }
   const Candidate& second = *kinds[1];
   const std::string score = describe_score(recommendation, second);
   const std::string_view verb = recommendation.sizes_fleet ? "needs" : "gives";
@@ -77,21 +93,6 @@ void add_winner(const Recommendation& recommendation, Page& page) {
                                   kind_of(first, second), kind_of(second, first), verb, score)
                     : fmt::format("The winner is {}; {} {} {} at best.", kind_of(first, second),
                                   kind_of(second, first), verb, score));
-}
-
-/// Of those that miss, the dearest that is cheaper than the best.
-const Candidate* next_smaller(const Recommendation& recommendation) {
-  if (!recommendation.sizes_fleet || recommendation.is_elastic) return nullptr;
-  const Candidate& best = recommendation.best();
-  const Candidate* next = nullptr;
-  const auto key = [&](const Candidate& of) {
-    return std::tuple(of.hardware == best.hardware, of.cost, -of.strain);
-  };
-  for (const Candidate& candidate : recommendation.candidates)
-    if (candidate.cost < best.cost && candidate.status == "infeasible" &&
-        (next == nullptr || key(candidate) > key(*next)))
-      next = &candidate;
-  return next;
 }
 
 std::string describe_split(const Candidate& candidate) {
@@ -110,6 +111,29 @@ void add_deployment(const Candidate& candidate, Page& page) {
                                        describe_split(candidate)));
   if (!candidate.settings.empty())
     page.entry("", fmt::to_string(fmt::join(candidate.settings, ", ")));
+}
+
+std::string why_no_best(const Recommendation& recommendation, const ModeOnHardware& kind) {
+  const auto is_waiting = [&](const Candidate& candidate) {
+    return kind.has(candidate) && candidate.is_unconfirmed;
+  };
+  if (std::ranges::any_of(recommendation.candidates, is_waiting))
+    return "none has had its longer run";
+  const Candidate* nearest = nearest_miss(recommendation, &kind);
+  if (nearest == nullptr) return fmt::format("none on {} had a full run", kind.hardware);
+  return fmt::format("none was found; the nearest is {}, as {}: {}", counted(nearest->gpus, "GPU"),
+                     nearest->layout(), nearest->reason);
+}
+
+void add_best_of_each(const Recommendation& recommendation, Page& page) {
+  std::vector<std::string> lines;
+  for (const Candidate* best : best_of_each_kind(recommendation))
+    lines.push_back(fmt::format("{}: {}, as {}{}", best->mode,
+                                describe_score(recommendation, *best), best->layout(),
+                                describe_split(*best)));
+  for (const ModeOnHardware& kind : kinds_without_best(recommendation))
+    lines.push_back(fmt::format("{}: {}", kind.mode, why_no_best(recommendation, kind)));
+  page.list("Best of each", lines);
 }
 
 void add_best(const Recommendation& recommendation, Page& page) {
@@ -133,12 +157,7 @@ void add_best(const Recommendation& recommendation, Page& page) {
   page.gap();
   add_latencies(page, best.outcome);
   page.gap();
-  const std::vector<const Candidate*> kinds = best_of_each_kind(recommendation);
-  for (std::size_t i = 0; i < kinds.size() && kinds.size() > 1; ++i)
-    page.entry(
-        i == 0 ? "Best of each" : "",
-        fmt::format("{}: {}, as {}{}", kinds[i]->mode, describe_score(recommendation, *kinds[i]),
-                    kinds[i]->layout(), describe_split(*kinds[i])));
+  if (recommendation.kinds.size() > 1) add_best_of_each(recommendation, page);
 }
 
 /// The ranks to list: of a front, evenly spread; else the best of each of the best layouts.
@@ -189,7 +208,8 @@ void add_ranking(const Recommendation& recommendation, Page& page) {
     const std::array cells = {report::grouped(candidate.gpus), rounded(per_gpu),
                               figure_of(recommendation, candidate).second,
                               time_span(metrics["p99_ttft_ms"]), time_span(metrics["p99_tpot_ms"])};
-    page.row(std::to_string(rank + 1), cells, candidate.is_close ? "close to the best" : "");
+    const std::string_view remark = candidate.is_close ? "close to the best" : "";
+    page.row(std::to_string(rank + 1), cells, candidate.is_unconfirmed ? "may not last" : remark);
     page.entry("", candidate.settings.empty() ? candidate.layout()
                                               : fmt::format("{}; {}", candidate.layout(),
                                                             fmt::join(candidate.settings, ", ")));
@@ -207,6 +227,8 @@ void add_coverage(const Recommendation& recommendation, Page& page) {
     reasons.push_back(fmt::format("{} {}", count_of(count), reason));
   if (!reasons.empty()) text += fmt::format(" Of the rest, {}.", fmt::join(reasons, "; "));
   page.entry("Searched", text);
+  if (!recommendation.selected.empty() && !recommendation.router_advice.empty())
+    page.entry("", recommendation.router_advice);
 }
 
 /// Of a search that found nothing.
@@ -227,28 +249,43 @@ std::vector<std::string> explanations(const Recommendation& recommendation) {
     reachable.push_back(fmt::format("--slo '{}'", limit.text()));
   }
   const bool keeps_up = nearest->outcome.overload == 0 && nearest->lasting.overload == 0;
-  if (keeps_up && nearest->category == "sla_constraint" && !reachable.empty())
+  const bool is_sure = !recommendation.interrupted && !broke_off(nearest->lasting);
+  if (keeps_up && is_sure && nearest->category == "sla_constraint" && !reachable.empty())
     texts.push_back(fmt::format("It would hold {}.", fmt::join(reachable, " ")));
-  if (recommendation.obstacles.empty() && 2 * nearest->gpus > recommendation.coverage.max_gpus)
+  if (recommendation.obstacles.empty() && !recommendation.router_advice.empty())
+    texts.push_back(recommendation.router_advice);
+  if (!recommendation.interrupted && recommendation.obstacles.empty() &&
+      2 * nearest->gpus > recommendation.coverage.max_gpus)
     texts.emplace_back("More GPUs may help: raise --max-gpus.");
   return texts;
+}
+
+/// Whether the load lasts on `shown`, if that is in doubt.
+std::string doubt_about(const Candidate& shown) {
+  if (!shown.is_unconfirmed || broke_off(shown.lasting))
+    return doubt_of(shown.outcome, shown.lasting);
+  return "This has had no longer run, so it may be overloaded if the load lasts.";
 }
 
 }  // namespace
 
 const Candidate* featured(const Recommendation& recommendation) {
-  if (!recommendation.selected.empty()) return &recommendation.best();
-  const auto nearest =
-      std::ranges::min_element(recommendation.candidates, {}, [](const Candidate& candidate) {
-        return std::tuple(candidate.outcome.summary.empty(), candidate.strain, candidate.gpus);
-      });
-  return nearest == recommendation.candidates.end() ? nullptr : &*nearest;
+  return recommendation.selected.empty() ? nearest_miss(recommendation) : &recommendation.best();
 }
 
 std::vector<std::string> warnings(const Recommendation& recommendation) {
   const Candidate* shown = featured(recommendation);
   std::vector<std::string> all = shown ? warnings_of(shown->outcome) : std::vector<std::string>{};
+  if (shown != nullptr)
+    if (std::string doubt = doubt_about(*shown); !doubt.empty()) all.push_back(std::move(doubt));
   all.insert(all.end(), recommendation.warnings.begin(), recommendation.warnings.end());
+  const auto doubtful = std::ranges::count_if(recommendation.candidates, [&](const Candidate& one) {
+    return one.is_unconfirmed && !recommendation.best().is_unconfirmed &&
+           (recommendation.is_pareto() || one.score > recommendation.best().score);
+  });
+  if (doubtful > 0)
+    all.push_back(fmt::format("Passed over for want of a whole longer run: {} that may be better.",
+                              counted(doubtful, "candidate")));
   const auto broke = [](const Candidate& candidate) {
     return !candidate.is_feasible() && candidate.status != "infeasible";
   };

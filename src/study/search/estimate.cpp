@@ -272,6 +272,11 @@ double Estimator::idle_ttft_ms(const Point& point, double percentile) const {
              shape.settings.engine.pipeline_stages;
 }
 
+double Estimator::idle_tpot_ms(const Point& point) const {
+  const std::size_t last = space_.branches()[point.branch].pools.size() - 1;
+  return speeds_[point.branch].at(last)[point.shapes.at(last)].steps_ms.front();
+}
+
 double Estimator::gpus_for_load() const {
   double fewest = 0;
   for (std::uint32_t index = 0; index < speeds_.size(); ++index) {

@@ -41,6 +41,8 @@ class Estimator {
   double slots(const Point& point) const { return demand(point).slots * load_factor(point); }
   /// The time to prefill the prompt at a percentile, or the mean one, on an idle worker.
   double idle_ttft_ms(const Point& point, double percentile) const;
+  /// The time for each token of one request that is alone on a worker, at the mean context.
+  double idle_tpot_ms(const Point& point) const;
   /// Roughly the fewest GPUs that keep up with the traffic.
   double gpus_for_load() const;
 

@@ -140,10 +140,10 @@ Point tune_knobs(const Guide& guide, Point point, const Rate& rate, double enoug
   return point;
 }
 
-double search_guided(const Space& space, const Goal& goal, const Estimator& estimator,
-                     Trials& trials) {
+GuidedSearch search_guided(const Space& space, const Goal& goal, const Estimator& estimator,
+                           Trials& trials) {
   const config::Search& search = space.question().search;
-  double ruled_out = 0;
+  GuidedSearch done;
   std::vector<std::pair<double, Guide>> guides;
   for (std::vector<std::uint32_t>& branches : groups_of(space)) {
     Guide guide{.space = space,
@@ -152,7 +152,7 @@ double search_guided(const Space& space, const Goal& goal, const Estimator& esti
                 .trials = trials,
                 .branches = std::move(branches),
                 .round = static_cast<std::size_t>(search.parallelism.value_or(4)),
-                .ruled_out = ruled_out};
+                .ruled_out = done.ruled_out};
     const double promise = goal.bisects_cost() ? expected_least_fleet(guide) : expected_best(guide);
     guides.emplace_back(promise, std::move(guide));
   }
@@ -164,6 +164,7 @@ double search_guided(const Space& space, const Goal& goal, const Estimator& esti
                                 kWorkPerTrial * search.max_trials, kMostWork * scale});
   double rival = 0;
   std::int64_t groups_left = std::ssize(by_promise);
+  std::vector<const Guide*> searched;
   for (const auto& [promise, guide] : by_promise) {
     // The likelier group comes first, and gets the larger share.
     const double share = std::min(1.0, (goal.bisects_cost() ? 1.0 : 1.3) / groups_left--);
@@ -176,10 +177,13 @@ double search_guided(const Space& space, const Goal& goal, const Estimator& esti
     } else {
       find_best_score(*guide, rival);
     }
+    searched.push_back(guide);
+    if (trials.full_runs_left() <= 0) done.capped.push_back(guide->branches.front());
     if (const std::vector<const Trial*> ranked = trials.ranked(); !ranked.empty())
       rival = ranked.front()->verdict.worth.first;
   }
-  return ruled_out;
+  if (trials.ranked().empty()) try_smaller_fleets(searched);
+  return done;
 }
 
 }  // namespace servecast::study::search

@@ -300,14 +300,15 @@ class LeastFleet {
     }
   }
 
-  /// A full run of the best of the dearest fleets below the answer, to say what it misses.
+  /// A full run of the cheaper fleet that came nearest, or else the likeliest, to say what it
+  /// misses.
   void show_next_smaller() {
     const Option* next = nullptr;
-    const auto key = [](const Option& option) {
-      return std::pair(option.cost, merit_of(option.trial));
+    const auto strain = [](const Option& option) {
+      return option.trial ? option.trial->verdict.strain : kInfinity;
     };
     for (const Option& option : options_)
-      if (option.cost < best_->cost && (next == nullptr || key(option) > key(*next)))
+      if (option.cost < best_->cost && (next == nullptr || strain(option) < strain(*next)))
         next = &option;
     if (next) run_in_full(*next);
   }

@@ -33,9 +33,15 @@ struct Guide {
   void for_each_fleet(const std::function<void(const Point&, double candidates)>& visit) const;
 };
 
-/// Searches each mode and hardware in turn. Gives the candidates that bounds ruled out.
-double search_guided(const Space& space, const Goal& goal, const Estimator& estimator,
-                     Trials& trials);
+struct GuidedSearch {
+  double ruled_out = 0;  ///< candidates, by bounds
+  /// A branch of each group that used up its share of `optimizer.max_trials`.
+  std::vector<std::uint32_t> capped;
+};
+
+/// Searches each mode and hardware in turn.
+GuidedSearch search_guided(const Space& space, const Goal& goal, const Estimator& estimator,
+                           Trials& trials);
 
 /// For a goal that sizes a fleet, and for any other. `rival` is the best worth of earlier groups.
 void find_least_fleet(const Guide& guide, double rival);
@@ -43,6 +49,10 @@ void find_best_score(const Guide& guide, double rival);
 /// The best worth that estimates promise, likewise.
 double expected_least_fleet(const Guide& guide);
 double expected_best(const Guide& guide);
+
+/// When nothing holds: runs the likeliest fleet at the most GPUs, at half as many and so on, since
+/// a smaller one often comes as near.
+void try_smaller_fleets(std::span<const Guide* const> guides);
 
 /// Runs points, and gives a merit for each: higher is better.
 using Rate = std::function<std::vector<double>(std::span<const Point> points)>;

@@ -1,6 +1,7 @@
 #include "study/search/recommend.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
@@ -16,6 +17,7 @@
 #include "study/launch/launch.h"
 #include "study/runs/lasting.h"
 #include "study/runs/threads.h"
+#include "study/search/advice.h"
 #include "study/search/answer.h"
 #include "study/search/context.h"
 #include "study/search/methods.h"
@@ -84,6 +86,7 @@ class Recommender {
     if (search.algorithm == Algorithm::kExhaustive) trials.trim(search::kMostKept);
     describe_question(trials);
     describe_trials(trials);
+    describe_lost_runs(trials);
     if (result_.selected.empty()) {
       find_obstacles();
       prolong_nearest();
@@ -91,6 +94,7 @@ class Recommender {
       describe_best();
       mark_close();
     }
+    if (estimator_) result_.router_advice = search::unsearched_routers(space_, *estimator_);
     return std::move(result_);
   }
 
@@ -123,8 +127,41 @@ class Recommender {
       search::search_exhaustively(space_, trials);
     } else {
       result_.coverage.is_guided = true;
-      result_.coverage.out_of_bounds = search::search_guided(space_, goal_, *estimator_, trials);
+      const search::GuidedSearch done = search::search_guided(space_, goal_, *estimator_, trials);
+      result_.coverage.out_of_bounds = done.ruled_out;
+      warn_of_cap(done.capped);
     }
+  }
+
+  ModeOnHardware kind_at(std::uint32_t index) const {
+    const search::Branch& branch = space_.branches()[index];
+    return {branch.document.root.find_path("engine.mode")->text, branch.hardware};
+  }
+
+  void warn_of_cap(const std::vector<std::uint32_t>& branches) {
+    if (branches.empty()) return;
+    std::vector<std::string> names;
+    for (const std::uint32_t branch : branches) {
+      const ModeOnHardware kind = kind_at(branch);
+      names.push_back(fmt::format("{} on {}", kind.mode, kind.hardware));
+    }
+    result_.warnings.push_back(
+        fmt::format("optimizer.max_trials ({}) ended the search of {}; more trials may do better.",
+                    question_.search.max_trials, fmt::join(names, " and ")));
+  }
+
+  /// A short run that breaks off costs a candidate its full one, and leaves no row.
+  void describe_lost_runs(const search::Trials& trials) {
+    std::vector<const Trial*> lost;
+    for (const Trial& trial : trials.all()) {
+      result_.lacked_memory |= trial.outcome.status == Status::kOutOfMemory ||
+                               trial.lasting.status == Status::kOutOfMemory;
+      if (trial.length != Length::kFull && broke_off(trial.outcome)) lost.push_back(&trial);
+    }
+    if (lost.empty()) return;
+    result_.warnings.push_back(
+        fmt::format("{} failed, so a better candidate may have been missed: {}.",
+                    report::counted(std::ssize(lost), "short run"), lost.front()->outcome.error));
   }
 
   void describe_question(const search::Trials& trials) {
@@ -136,7 +173,11 @@ class Recommender {
     result_.is_elastic = question_.is_elastic;
     result_.score_is_latency = goal_.is_latency();
     result_.limits = goal_.limits();
-    result_.warnings = space_.warnings();
+    for (std::uint32_t branch = 0; branch < space_.branches().size(); ++branch)
+      if (std::ranges::count(result_.kinds, kind_at(branch)) == 0 &&
+          space_.count_fleets(branch) > 0)
+        result_.kinds.push_back(kind_at(branch));
+    std::ranges::copy(space_.warnings(), std::back_inserter(result_.warnings));
     std::ranges::copy(trials.unused_keys(), std::back_inserter(result_.warnings));
 
     Coverage& coverage = result_.coverage;
@@ -190,10 +231,11 @@ class Recommender {
                         .strain = trial.verdict.strain,
                         .outcome = trial.outcome,
                         .lasting = trial.lasting,
-                        .mode = branch.document.root.find_path("engine.mode")->text,
+                        .mode = kind_at(trial.point.branch).mode,
                         .hardware = branch.hardware,
                         .workers = describe_workers(trial.point),
-                        .settings = branch.settings};
+                        .settings = branch.settings,
+                        .is_unconfirmed = trial.is_unconfirmed};
     for (const std::uint32_t knob : branch.knobs)
       if (std::ranges::count(trial.idle_knobs, knob) == 0)
         candidate.settings.push_back(
@@ -248,7 +290,8 @@ class Recommender {
       Candidate& other = result_.candidates[row];
       // Scores that are minimized are negative.
       other.is_close =
-          best.score < 0 ? other.score >= best.score * doubt : other.score * doubt >= best.score;
+          other.is_unconfirmed == best.is_unconfirmed &&
+          (best.score < 0 ? other.score >= best.score * doubt : other.score * doubt >= best.score);
     }
   }
 
@@ -262,17 +305,20 @@ class Recommender {
       result_.warnings.push_back(fmt::format("There is no launch command: {}", error.what()));
     }
     const Candidate& best = result_.best();
-    for (const std::string& warning :
-         {doubt_of(best.outcome, best.lasting),
-          search::barred_by_context(space_, goal_, best.cost, runner_.planner())})
-      if (!warning.empty()) result_.warnings.push_back(warning);
+    if (std::string barred = search::barred_by_context(space_, goal_, best.cost, runner_.planner());
+        !barred.empty())
+      result_.warnings.push_back(std::move(barred));
     const bool has_limits = !goal_.limits().empty() || goal_.sizes_fleet();
-    if (result_.interrupted || !has_limits) return;
-    result_.interrupted = is_interrupted([&] {
+    if (result_.interrupted || !has_limits || best.is_unconfirmed) return;
+    try {
       const Headroom headroom = find_headroom(scenario, goal_.limits(), runner_);
       result_.headroom = headroom.sentence;
       result_.headroom_factor = headroom.factor;
-    });
+    } catch (const Error& error) {
+      result_.interrupted = error.kind() == Error::Kind::kInterrupted;
+      if (!result_.interrupted)
+        result_.warnings.push_back(fmt::format("The headroom is unknown: {}.", error.what()));
+    }
   }
 
   /// So that the limits which it is said to hold are ones that last.
@@ -281,10 +327,10 @@ class Recommender {
     if (result_.interrupted || !goal_.must_last() || nearest == nullptr || !nearest->scenario ||
         nearest->lasting.status != Status::kNotRun || nearest->outcome.overload > 0)
       return;
-    result_.interrupted = is_interrupted([&] {
-      result_.candidates[nearest - result_.candidates.data()].lasting = run_lasting(
-          {.scenario = *nearest->scenario, .limits = goal_.limits()}, nearest->outcome, runner_);
-    });
+    const Job job{.scenario = *nearest->scenario, .limits = goal_.limits()};
+    Candidate& row = result_.candidates[nearest - result_.candidates.data()];
+    result_.interrupted =
+        is_interrupted([&] { row.lasting = run_lasting(job, row.outcome, runner_); });
   }
 
   void find_obstacles() {
@@ -294,35 +340,18 @@ class Recommender {
       result_.obstacles.push_back(std::move(over));
       result_.is_over_context = true;
     }
-    for (const Limit& limit : goal_.limits()) {
-      if (limit.latency != Limit::Latency::kTtft || limit.is_mean()) continue;
-      const auto [fastest, ms] = fastest_prefill(limit.percentile);
-      if (ms <= limit.bound_ms) continue;
-      const search::Demand::Prompt& prompt =
-          estimator_->demand(fastest).prompt_at(limit.percentile);
-      const std::string name = limit.name();
-      result_.obstacles.push_back(fmt::format(
-          "The {} prompt is {} tokens{}: {} on an idle worker of the fastest layout, {}.",
-          name.substr(0, name.find(' ')), report::grouped(prompt.length),
-          prompt.reusable * 20 > prompt.length
-              ? fmt::format(", {} of them cached at best", report::grouped(prompt.reusable))
-              : "",
-          report::time_span(ms), model::describe(space_.shape(fastest, 0).layout.sizes)));
+    for (std::size_t i = 0; i < goal_.limits().size(); ++i) {
+      const Limit& limit = goal_.limits()[i];
+      // A run outweighs an estimate.
+      const auto holds = [&](const Candidate& candidate) {
+        const std::vector<double>& reached_ms = candidate.outcome.reached_ms;
+        return !reached_ms.empty() && reached_ms[i] <= limit.bound_ms;
+      };
+      if (std::ranges::any_of(result_.candidates, holds)) continue;
+      std::string text = search::missed_when_idle(space_, *estimator_, limit);
+      if (!text.empty() && std::ranges::count(result_.obstacles, text) == 0)
+        result_.obstacles.push_back(std::move(text));
     }
-  }
-
-  std::pair<Point, double> fastest_prefill(double percentile) const {
-    std::pair<Point, double> fastest{{}, 0};
-    for (std::uint32_t branch = 0; branch < space_.branches().size(); ++branch) {
-      const std::vector<search::Shape>& shapes = space_.branches()[branch].pools.front();
-      for (std::uint32_t i = 0; i < shapes.size() && estimator_; ++i) {
-        if (!shapes[i].problem.empty() || shapes[i].gpus > space_.max_gpus()) continue;
-        const Point point{.branch = branch, .shapes = {i, 0}};
-        const double ms = estimator_->idle_ttft_ms(point, percentile);
-        if (fastest.second == 0 || ms < fastest.second) fastest = {point, ms};
-      }
-    }
-    return fastest;
   }
 
   search::Question question_;

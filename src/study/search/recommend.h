@@ -37,6 +37,7 @@ struct Candidate {
   std::string workers;                ///< `4 x TP 2`
   std::vector<std::string> settings;  ///< `key=value` for the other keys that were searched
   bool is_close = false;              ///< to the best, within the timing's uncertainty
+  bool is_unconfirmed = false;        ///< the longer run that it needs did not end
 
   bool is_feasible() const { return category.empty(); }
   /// `4 x TP 2 on h200_sxm, vLLM`
@@ -60,6 +61,17 @@ struct Coverage {
   double unvisited() const;
 };
 
+/// Candidates are compared within these, and then across them.
+struct ModeOnHardware {
+  std::string mode;
+  std::string hardware;
+
+  bool has(const Candidate& candidate) const {
+    return candidate.mode == mode && candidate.hardware == hardware;
+  }
+  bool operator==(const ModeOnHardware&) const = default;
+};
+
 struct Recommendation {
   config::Value written;  ///< the question
   std::string target;
@@ -69,12 +81,14 @@ struct Recommendation {
   bool is_elastic = false;  ///< a fleet's size and cost are means over its run
   bool score_is_latency = false;
   std::vector<Limit> limits;
+  std::vector<ModeOnHardware> kinds;  ///< those of which the space has a fleet
 
   std::vector<Candidate> candidates;  ///< in the order of their runs
   std::vector<std::size_t> selected;  ///< best first, or the front; empty if none is feasible
   Coverage coverage;
   std::vector<std::string> warnings;
   bool interrupted = false;
+  bool lacked_memory = false;  ///< this machine did, for a run of a candidate
 
   /// How much more load the best holds the limits at, as a sentence; empty if that is not known.
   std::string headroom;
@@ -83,6 +97,8 @@ struct Recommendation {
   /// If none is feasible: what no fleet can get round, a sentence each.
   std::vector<std::string> obstacles;
   bool is_over_context = false;  ///< the first of them is that prompts exceed the context
+  /// A sentence, if a router that was not searched may do better.
+  std::string router_advice;
 
   bool is_pareto() const { return target == "pareto"; }
   const Candidate& best() const { return candidates[selected.front()]; }

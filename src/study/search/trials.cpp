@@ -148,11 +148,11 @@ std::vector<const Trial*> Trials::run(std::span<const Point> points, Length leng
   try {
     runner_.run(jobs, outcomes);
   } catch (const Error&) {
-    record(batch, outcomes);
+    record(batch, jobs, outcomes);
     throw;
   }
   const std::size_t first_new = trials_.size();
-  record(batch, outcomes);
+  record(batch, jobs, outcomes);
   if (goal_.must_last()) confirm_leaders(first_new);
 
   for (std::size_t i = 0; i < unknown.size(); ++i)
@@ -164,14 +164,17 @@ std::vector<const Trial*> Trials::run(std::span<const Point> points, Length leng
   return results;
 }
 
-void Trials::record(std::vector<Pending>& batch, std::vector<Outcome>& outcomes) {
-  auto next = outcomes.begin();
+void Trials::record(std::vector<Pending>& batch, std::span<const Job> jobs,
+                    std::vector<Outcome>& outcomes) {
+  std::size_t next = 0;
   for (Pending& pending : batch) {
     Trial& trial = pending.trial;
-    if (pending.job) trial.outcome = std::move(*next++);
+    if (pending.job) trial.outcome = std::move(outcomes[next++]);
     if (trial.outcome.status == Status::kNotRun) continue;
     trial.verdict = trial.outcome.status == Status::kDone ? goal_.judge(trial.outcome, trial.cost)
                                                           : verdict_on_failure(trial.outcome);
+    trial.is_unconfirmed = goal_.must_last() && trial.is_feasible() &&
+                           needs_lasting(jobs[next - 1].scenario.traffic, trial.outcome);
     full_runs_ += trial.length == Length::kFull ? 1 : 0;
     work_ += pending.share + kOverhead;
     ++prepared_;
@@ -197,7 +200,10 @@ void Trials::confirm_leaders(std::size_t first_new) {
     const Branch& branch = space_.branches()[trial->point.branch];
     const std::pair kind(branch.scenario.engine.mode, branch.hardware);
     const auto leader = leaders_.find(kind);
-    if (leader != leaders_.end() && ranks_before(goal_, leader->second, *trial)) continue;
+    if (leader != leaders_.end() && ranks_before(goal_, leader->second, *trial)) {
+      trial->is_unconfirmed &= leader->second.is_unconfirmed;
+      continue;
+    }
     confirm(*trial);
     // Any candidate may be on a front.
     if (trial->is_feasible() && goal_.kind() != Goal::Kind::kPareto) leaders_[kind] = *trial;
@@ -207,6 +213,7 @@ void Trials::confirm_leaders(std::size_t first_new) {
 void Trials::confirm(Trial& trial) {
   std::vector<config::IdleKey> idle;
   trial.lasting = run_lasting(job_of(trial.point, idle), trial.outcome, runner_);
+  trial.is_unconfirmed = broke_off(trial.lasting);
   if (trial.lasting.status != Status::kDone) return;
   const Verdict verdict = goal_.judge(trial.lasting, trial.cost);
   if (verdict.is_feasible()) return;
@@ -222,7 +229,11 @@ std::vector<const Trial*> Trials::ranked() const {
   std::ranges::sort(feasible, [&](const Trial* one, const Trial* other) {
     return ranks_before(goal_, *one, *other);
   });
-  return goal_.kind() == Goal::Kind::kPareto ? front_of(std::move(feasible)) : feasible;
+  const auto unconfirmed = std::ranges::stable_partition(
+      feasible, [](const Trial* trial) { return !trial->is_unconfirmed; });
+  if (goal_.kind() != Goal::Kind::kPareto) return feasible;
+  if (unconfirmed.size() < feasible.size()) feasible.erase(unconfirmed.begin(), feasible.end());
+  return front_of(std::move(feasible));
 }
 
 void Trials::trim(std::size_t most) {

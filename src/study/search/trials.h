@@ -28,6 +28,8 @@ struct Trial {
   Verdict verdict{};
   std::vector<std::uint32_t> idle_knobs{};  ///< those that its other keys leave without effect
   bool is_trimmed = false;                  ///< its outcome has been dropped, to save memory
+  /// It may lead, and the longer run that would show whether it lasts did not end.
+  bool is_unconfirmed = false;
 
   bool is_feasible() const { return length == Length::kFull && verdict.is_feasible(); }
 };
@@ -53,7 +55,8 @@ class Trials {
   double work() const { return work_; }
 
   const std::deque<Trial>& all() const { return trials_; }
-  /// The feasible ones, best first; or the front, by rising speed per user.
+  /// The feasible ones, best first and unconfirmed last; or the front, by rising speed per user,
+  /// which is of unconfirmed ones only if there are no others.
   std::vector<const Trial*> ranked() const;
   /// Drops the outcomes of all but the best `most`.
   void trim(std::size_t most);
@@ -70,7 +73,8 @@ class Trials {
   Pending prepare(const Point& point, Length length) const;
   std::optional<Opening> opening(const Point& point, const config::Scenario& scenario,
                                  Length length) const;
-  void record(std::vector<Pending>& batch, std::vector<Outcome>& outcomes);
+  void record(std::vector<Pending>& batch, std::span<const Job> jobs,
+              std::vector<Outcome>& outcomes);
   Job job_of(const Point& point, std::vector<config::IdleKey>& idle) const;
   void confirm_leaders(std::size_t first_new);
   void confirm(Trial& trial);
@@ -81,7 +85,7 @@ class Trials {
   const Estimator* estimator_;
   std::deque<Trial> trials_;
   std::map<std::pair<Point, Length>, const Trial*> known_;
-  /// The best of each mode and hardware that is known to last.
+  /// The best of each mode and hardware that is not known to miss in a longer run.
   std::map<std::pair<config::Mode, std::string>, Trial> leaders_;
   std::map<std::string, Use> idle_keys_;
   std::int64_t prepared_ = 0;
