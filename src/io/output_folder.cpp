@@ -138,7 +138,7 @@ void replace_file(const std::string& path, std::string_view text) {
   const Descriptor file = open_nameless(parent);
   if (!file.is_open() || !write_all(file, text)) fail_to_write(parent, name, errno);
   // The folder is not locked, as others may write files of their own in it.
-  const std::string hidden = hidden_name(std::to_string(::gettid()));
+  const std::string hidden = hidden_name(std::to_string(::syscall(SYS_gettid)));
   const SignalsHeld held;
   if (link_or_copy(file, folder, hidden) &&
       ::renameat(folder.number(), hidden.c_str(), folder.number(), name.c_str()) == 0)

@@ -21,7 +21,7 @@ NOT_RUN = {
     r"servecast up .*--gpus": "needs GPUs",
     r"python3? bench/": "a benchmark of minutes, some on outside data",
     r"build/fit_timing ": "needs the measurements, which are outside data",
-    r"make\b|\.ci/run|cmake |\S+ build/tests/": "builds or tests the project, as this run does",
+    r"make\b|\.ci/run|cmake |\S+ (build/tests/|\S+/pytest)": "builds or tests, as this run does",
     r"python3 -m venv |\. \S+/activate|pip ": "needs the network; test_wheel.py installs the wheel",
     r"aisimulate |\S+ docker compose ": "another project's program",
     r".*completion (zsh|fish)": "for another shell; see test_completion.py",

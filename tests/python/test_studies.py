@@ -141,10 +141,12 @@ def test_an_interrupted_search_keeps_its_best_so_far():
     endless = {"optimizer.algorithm": "exhaustive"}
     load = {**LOAD, "requests": 2000}
     ctrl_c = threading.Timer(3, signal.raise_signal, [signal.SIGINT])
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has none
     ctrl_c.start()
     try:
         with pytest.raises(KeyboardInterrupt) as stop:
             servecast.recommend(**DEPLOYMENT, **load, target="throughput", max_gpus=64, set=endless)
     finally:
         ctrl_c.cancel()
+        signal.signal(signal.SIGINT, previous)
     assert servecast.predict(stop.value.args[0].configurations[0]).summary["completed_requests"]
