@@ -105,6 +105,7 @@ bool has_sessions(const Value& document) {
 /// The command has refused a misspelt flag already; this is for the libraries' arguments.
 [[noreturn]] void refuse_option(const std::string& typed) {
   std::vector<std::string_view> names;
+  names.reserve(std::size(kFlags));
   for (const Flag& flag : kFlags) names.push_back(flag.name);
   const std::vector<std::string_view> nearest = nearest_names(dashed(typed), names, 1);
   if (nearest.empty()) fail_usage("unknown option {}", printable(typed));

@@ -10,7 +10,7 @@ namespace {
 /// Walks text that ends in a closing bracket, at which every loop stops.
 class PlainScanner {
  public:
-  explicit PlainScanner(const char* start) : at_(start) {}
+  explicit PlainScanner(std::string_view text) : at_(text.data()) {}
 
   const char* position() const { return at_; }
 
@@ -84,7 +84,7 @@ class PlainScanner {
 // Both are flattened so that the scanner's position stays in a register.
 [[gnu::flatten]] bool read_plain_object(std::string_view text, Row& row) {
   if (text.ends_with('\r')) text.remove_suffix(1);
-  PlainScanner scanner(text.data());
+  PlainScanner scanner(text);
   if (!text.ends_with('}') || !scanner.take('{')) return false;
   row.fields.clear();
   row.list_items.clear();
@@ -98,7 +98,7 @@ class PlainScanner {
 
 [[gnu::flatten]] bool read_plain_list(std::string_view text, std::vector<std::uint64_t>& numbers) {
   numbers.clear();
-  PlainScanner scanner(text.data());
+  PlainScanner scanner(text);
   if (!text.ends_with(']')) return false;
   scanner.take(' ');
   return scanner.items(numbers) && scanner.position() == &text.back();

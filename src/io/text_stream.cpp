@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include "base/error.h"
 #include "base/spelling.h"
@@ -37,8 +38,8 @@ struct TextStream::File {
   gzFile gz;
 };
 
-TextStream::TextStream(const Input& input, const Progress& progress)
-    : input_(input), progress_(progress) {
+TextStream::TextStream(const Input& input, Progress progress)
+    : input_(input), progress_(std::move(progress)) {
   grow(kWindowBytes);
   if (input.text) {
     unread_text_ = *input.text;

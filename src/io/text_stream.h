@@ -25,7 +25,7 @@ class TextStream {
   /// This many bytes after `pending()` may be read.
   static constexpr std::size_t kPadding = 64;
 
-  TextStream(const Input& input, const Progress& progress);
+  TextStream(const Input& input, Progress progress);
   ~TextStream();
 
   /// What has been read and not yet consumed.

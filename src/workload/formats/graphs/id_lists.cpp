@@ -86,12 +86,9 @@ bool IdLists::parse(std::string_view items, io::NestedRow& parser) {
   json_.assign("{\"ids\":[").append(items).append("}");
   if (!parser.parse(io::Verbatim{json_})) return false;
   parsed_.clear();
-  for (const io::Cell& cell : parser.row().list_items) {
-    const auto id = io::as_id(cell);
-    if (!id) return false;
-    parsed_.push_back(*id);
-  }
-  return true;
+  for (const io::Cell& cell : parser.row().list_items)
+    if (const auto id = io::as_id(cell)) parsed_.push_back(*id);
+  return parsed_.size() == parser.row().list_items.size();
 }
 
 IdLists::List IdLists::add(List base, std::int32_t shared, std::span<const std::uint64_t> more) {
