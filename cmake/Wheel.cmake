@@ -4,11 +4,6 @@
 # Set in every build, so that packing a wheel from a build folder links nothing again.
 set_target_properties(servecast servecast-live PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/servecast")
 set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN")
-if(SERVECAST_PORTABLE)
-  # Where the libraries lie inside the wheel, which is where auditwheel looks.
-  set_property(TARGET servecast servecast-live APPEND
-               PROPERTY INSTALL_RPATH "$ORIGIN/../data/lib/servecast")
-endif()
 if(NOT SKBUILD)
   return()
 endif()

@@ -95,3 +95,17 @@ def test_every_locked_package_that_ships_has_its_licence(prefix):
 def test_the_downloader_and_the_type_marker_are_installed(prefix):
     assert (prefix / "bin" / "servecast-hub").exists()
     assert list(prefix.glob("lib/*/site-packages/servecast/py.typed"))
+
+
+def test_a_portable_wheel_needs_no_more_than_its_tag_allows(prefix):
+    if not any(WHEELS.glob("*manylinux_2_34*.whl")):
+        pytest.skip("run `make portable-wheel`, and set SERVECAST_WHEELS=dist")
+    # From auditwheel's policy for that tag.
+    newest = {"GLIBC": [2, 34], "GLIBCXX": [3, 4, 29], "CXXABI": [1, 3, 13], "GCC": [7, 0, 0]}
+    binaries = [prefix / "bin/servecast", prefix / "bin/servecast-live", *prefix.rglob("*.so*")]
+    for binary in binaries:
+        needs = output("objdump", "-p", binary).partition("Version References:")[2]
+        versions = re.findall(rf" ({'|'.join(newest)})_([\d.]+)$", needs, re.MULTILINE)
+        assert versions, binary
+        for library, version in versions:
+            assert [int(part) for part in version.split(".")] <= newest[library], binary
